@@ -1,0 +1,1 @@
+"""Who an A/B test's treatment helps, and whom to target."""

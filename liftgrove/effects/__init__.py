@@ -1,0 +1,1 @@
+"""Nuisance models, the causal forest, causal trees and the served effect model."""

@@ -1,0 +1,1 @@
+"""Scores, averages, heterogeneity, robustness and health checks."""

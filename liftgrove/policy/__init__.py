@@ -1,0 +1,1 @@
+"""Targeting rules: their search, their value and their exports."""

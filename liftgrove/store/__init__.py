@@ -1,0 +1,1 @@
+"""Blobs, the model registry, job records and the Redis cache."""

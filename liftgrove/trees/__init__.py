@@ -1,0 +1,1 @@
+"""Numba kernels over plain arrays: bin, grow, route."""
