@@ -15,7 +15,8 @@ from numba import config
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_threads: ContextVar[int] = ContextVar("threads", default=getattr(config, "NUMBA_NUM_THREADS", 1))
+CORES: int = getattr(config, "NUMBA_NUM_THREADS", 1)
+_threads: ContextVar[int] = ContextVar("threads", default=CORES)
 
 
 def thread_count() -> int:
