@@ -11,6 +11,7 @@ CheckName = Literal[
     "sample_ratio",
     "repeated_units",
     "several_arms",
+    "attrition",
     "allocation_over_time",
     "balance",
     "overlap",
@@ -21,7 +22,7 @@ CheckName = Literal[
 RowFilter = dict[str, tuple[str, ...]]  # keeps rows where every column has one of its values
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class MetricSpec:
     """An outcome. With `denominator` it is a ratio of sums.
 
@@ -47,11 +48,12 @@ class MetricSpec:
         return (self.column,) if self.denominator is None else (self.column, self.denominator)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class EventsSpec:
     """A second dataset that holds the metrics. `unit` defaults to the spec's own `unit`.
 
     With `time`, only events from a unit's first exposure on count, for `window_days` if given.
+    `ignore_time` says that every event counts, although both datasets have dates.
     """
 
     dataset: str
@@ -59,9 +61,10 @@ class EventsSpec:
     time: str | None = None
     where: RowFilter = field(default_factory=dict)
     window_days: float | None = None
+    ignore_time: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Spec:
     """A metric is a column's name or a `MetricSpec`.
 
