@@ -1,0 +1,3 @@
+from liftgrove.cli import main
+
+main()

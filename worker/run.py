@@ -1,0 +1,61 @@
+"""One attempt at a job, inside the process that was forked for it."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from redis import RedisError
+
+from liftgrove.logs import log_fault
+from liftgrove.store.blobs import stated_disk_errors
+from liftgrove.store.failures import failure_of
+from liftgrove.store.job_record import Failure
+from liftgrove.store.jobs import Superseded
+from worker.handlers import HANDLERS, Run, TryAgain
+
+log = logging.getLogger(__name__)
+
+OUTAGE_ATTEMPTS = 5
+SECONDS_TO_OUTWAIT_REDIS = 60
+
+current: Run  # set by the worker before it forks
+
+
+def run_job(job_id: str) -> None:
+    """What RQ calls."""
+    run, jobs = current, current.store.jobs
+    with suppress(Superseded):
+        try:
+            outcome = _outcome(run)
+        except TryAgain as request:
+            seconds = request.seconds
+            _persistently(lambda: jobs.postpone(run.job, seconds))
+        else:
+            ended = _persistently(lambda: jobs.finish(run.job, outcome))
+            log.info("job %s (%s) %s", job_id, ended.task.kind, ended.status)
+
+
+def _outcome(run: Run) -> str | Failure | None:
+    try:
+        with stated_disk_errors():
+            return HANDLERS[run.job.task.kind](run)
+    except (Superseded, TryAgain):
+        raise
+    except Exception as error:
+        failure = failure_of(error)
+        if failure.status >= 500:
+            log_fault(log, error, f"job {run.job.id}")
+        if failure.status == 503 and (run.job.attempt < OUTAGE_ATTEMPTS or run.job.committed):
+            raise TryAgain(min(2**run.job.attempt, 60)) from error
+        return failure
+
+
+def _persistently(change: Callable[[], Any]) -> Any:
+    deadline = time.monotonic() + SECONDS_TO_OUTWAIT_REDIS
+    while time.monotonic() < deadline:
+        with suppress(RedisError):
+            return change()
+        time.sleep(0.25)
+    return change()
