@@ -20,7 +20,7 @@ _COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operato
 _PHRASE = {">": "above", ">=": "at least", "<": "below", "<=": "at most"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Condition:
     """A test on one feature: bounds for a number, or a set for a category or a boolean.
 
