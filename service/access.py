@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 from flask import current_app, request
 
 from liftgrove.settings import Settings, is_loopback
-from liftgrove.store.blobs import Blobs
 from liftgrove.store.job_record import Failure
+from liftgrove.store.state import Store
 from service.context import store
 from service.errors import Refusal
 from service.responses import View
@@ -111,12 +111,13 @@ def _check_link() -> None:
 
 
 def _signature(path: str, expires: str) -> str:
-    return hmac.new(_secret(store().blobs), f"{expires} {path}".encode(), "sha256").hexdigest()
+    return hmac.new(_secret(store()), f"{expires} {path}".encode(), "sha256").hexdigest()
 
 
 @cache
-def _secret(blobs: Blobs) -> bytes:
+def _secret(store: Store) -> bytes:
     """Kept in the store, so that every replica honours every link."""
+    blobs = store.blobs
     if not blobs.exists(SECRET_KEY):
         blobs.create(SECRET_KEY, os.urandom(32))
     return bytes(blobs.get(SECRET_KEY))

@@ -67,7 +67,8 @@ def idempotent_id(scope: str, content: Any) -> str:
     record = f"liftgrove:idempotency:{fingerprint((caller(), scope, key))}"
     expected = fingerprint((request.path, content))
     pipe = store().redis.pipeline()
-    pipe.set(record, f"{new_id()} {expected}", nx=True, ex=IDEMPOTENCY_SECONDS).get(record)
+    pipe.set(record, f"{new_id()} {expected}", nx=True, ex=IDEMPOTENCY_SECONDS)
+    pipe.get(record)
     first_id, first = cast(bytes, pipe.execute()[1]).decode().split()
     if first != expected:
         detail = "This Idempotency-Key was used for a different request. Use a new key."

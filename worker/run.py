@@ -20,12 +20,13 @@ log = logging.getLogger(__name__)
 OUTAGE_ATTEMPTS = 5
 SECONDS_TO_OUTWAIT_REDIS = 60
 
-current: Run  # set by the worker before it forks
+started: dict[str, Run] = {}  # the worker puts a job here before it forks
 
 
 def run_job(job_id: str) -> None:
     """What RQ calls."""
-    run, jobs = current, current.store.jobs
+    run = started[job_id]
+    jobs = run.store.jobs
     with suppress(Superseded):
         try:
             outcome = _outcome(run)

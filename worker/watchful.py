@@ -15,7 +15,6 @@ from redis import RedisError
 from rq import Queue, Worker
 from rq.job import Job as Delivery
 
-import worker.run
 from liftgrove.processes import die_with_parent
 from liftgrove.store.errors import NotFoundError
 from liftgrove.store.failures import OUT_OF_MEMORY
@@ -24,6 +23,7 @@ from liftgrove.store.jobs import Superseded
 from liftgrove.store.presence import announce
 from liftgrove.store.state import Store, connect
 from worker.handlers import Run
+from worker.run import started
 
 BEAT_SECONDS = 1
 RECOVERY_LOCK = "liftgrove:recovering"
@@ -78,10 +78,11 @@ class WatchfulWorker(Worker):
             job.delete()
             return
         self._verdict = None
-        worker.run.current = Run(self._store, owned)
+        started[owned.id] = Run(self._store, owned)
         try:
             super().execute_job(job, queue)
         finally:
+            started.clear()
             shutil.rmtree(self._scratch, ignore_errors=True)
             with suppress(Superseded, RedisError):
                 self._settle(owned)

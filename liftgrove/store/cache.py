@@ -85,8 +85,10 @@ class Cache:
 
     def forget(self, key: str) -> None:
         with suppress(RedisError), self._redis.pipeline() as pipe:
-            key = PREFIX + key
-            pipe.delete(key).hdel(SIZES, key).zrem(LAST_USE, key).execute()
+            pipe.delete(PREFIX + key)
+            pipe.hdel(SIZES, PREFIX + key)
+            pipe.zrem(LAST_USE, PREFIX + key)
+            pipe.execute()
 
     def drop(self, redis_key: str) -> None:
         with suppress(RedisError):
@@ -118,4 +120,7 @@ class Cache:
 
 
 def _fetch(redis: Redis, key: str) -> bytes | None:
-    return redis.pipeline().get(key).zadd(LAST_USE, {key: time.time()}, xx=True).execute()[0]
+    pipe = redis.pipeline()
+    pipe.get(key)
+    pipe.zadd(LAST_USE, {key: time.time()}, xx=True)
+    return pipe.execute()[0]

@@ -81,7 +81,7 @@ class Jobs:
             _save(created, pipe)
             return created
 
-        return cast(Job, self._redis.transaction(create, _key(job.id), value_from_callable=True))
+        return self._transact(job.id, create)
 
     def require_room(self, queue: QueueName) -> None:
         if self.queues[queue].count >= self._most_queued:
@@ -114,10 +114,12 @@ class Jobs:
 
     def renew(self, owned: Job) -> bool:
         """Extend an attempt's lease. False if the attempt should be stopped."""
-        pipe = self._redis.pipeline().set(_lease_key(owned), 1, ex=self._lease_seconds)
-        record = pipe.get(_key(owned.id)).execute()[1]
-        job = record and _decode(owned.id, record)
-        return bool(job) and job.attempt == owned.attempt and job.status != "cancelled"
+        self._redis.set(_lease_key(owned), 1, ex=self._lease_seconds)
+        try:
+            job = self.get(owned.id)
+        except NotFoundError:
+            return False
+        return job.attempt == owned.attempt and job.status != "cancelled"
 
     def update(self, owned: Job, **fields: Any) -> Job:
         return self._change_owned(owned, lambda job, _: vars(job).update(fields))
@@ -187,7 +189,11 @@ class Jobs:
             _save(job, pipe)
             return job
 
-        return cast(Job, self._redis.transaction(apply, _key(job_id), value_from_callable=True))
+        return self._transact(job_id, apply)
+
+    def _transact(self, job_id: str, steps: Callable[[Pipeline], Any]) -> Job:
+        """Run the steps again until nobody else has touched the record meanwhile."""
+        return cast(Job, self._redis.transaction(steps, _key(job_id), value_from_callable=True))
 
     def _change_owned(self, owned: Job, change: Change) -> Job:
         def checked(job: Job, pipe: Pipeline) -> None:

@@ -19,7 +19,8 @@ def _now(redis: Redis) -> int:
 def announce(redis: Redis, worker: str, queues: list[str], seconds: int) -> None:
     now, pipe = _now(redis), redis.pipeline()
     for queue in queues:
-        pipe.zadd(_key(queue), {worker: now + seconds}).zremrangebyscore(_key(queue), 0, now)
+        pipe.zadd(_key(queue), {worker: now + seconds})
+        pipe.zremrangebyscore(_key(queue), 0, now)
     pipe.execute()
 
 

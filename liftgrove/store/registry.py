@@ -124,15 +124,18 @@ class Registry:
         return number
 
     def set_alias(self, name: str, alias: str, number: int) -> None:
+        self._open(name, number).require_healthy()
         with self._change():
             self._blobs.put(f"models/{name}/aliases/{alias}", pack(number))
 
     def delete_alias(self, name: str, alias: str) -> None:
-        self._number(name, alias)
+        if alias not in self.aliases(name):
+            raise _no_such_alias(name, alias)
         with self._change():
             self._blobs.delete(f"models/{name}/aliases/{alias}")
 
     def delete_version(self, name: str, number: int) -> None:
+        self._open(name, number)
         if aliases := [alias for alias, target in self.aliases(name).items() if target == number]:
             detail = f"Version {number} is in use as {', '.join(aliases)}. Move the alias first."
             raise ConflictError("version_in_use", detail)
@@ -175,7 +178,7 @@ class Registry:
         try:
             return unpack(self._blobs.get(f"models/{name}/aliases/{reference}"), int)
         except FileNotFoundError:
-            raise NotFoundError(f"Model {name!r} has no alias {reference!r}.") from None
+            raise _no_such_alias(name, reference) from None
 
     def _record(self, name: str, number: int) -> VersionRecord:
         return unpack(self._blobs.get(f"models/{name}/versions/{number}"), VersionRecord)
@@ -189,6 +192,10 @@ class Registry:
 
 def no_such_model(name: str) -> NotFoundError:
     return NotFoundError(f"There is no model {name!r}. POST a spec to its /versions to make it.")
+
+
+def _no_such_alias(name: str, alias: str) -> NotFoundError:
+    return NotFoundError(f"Model {name!r} has no alias {alias!r}.")
 
 
 def _revision(redis: Redis) -> Any:
