@@ -1,0 +1,102 @@
+"""Cross-fitted models of what is not the effect: the outcome's level, its noise, and who is treated."""
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import expit, logit
+
+from liftgrove.arrays import Floats, Ints
+from liftgrove.effects.boosting import Schedule, fit_boosted
+from liftgrove.effects.problem import Loss, Units
+from liftgrove.effects.smooth import Smooth, fit_smooth
+
+LEVEL_SCHEDULE = Schedule(depth=4, rate=0.15, most_rounds=400, min_leaf=10, ridge_rows=5)
+PROPENSITY_SCHEDULE = Schedule(depth=3, rate=0.1, most_rounds=200, min_leaf=20, ridge_rows=30)
+LEAST_PROPENSITY = 0.01
+NOISE_GROUPS = 10
+ROWS_PER_NOISE_GROUP = 300
+
+
+def regression(target: Floats, weight: Floats) -> Loss:
+    return Loss(weight * target, weight)
+
+
+def smooth_prediction(units: Units, loss: Loss) -> Floats:
+    return units.own(fit_smooth(units, loss).by_fold(units.binned))
+
+
+def boosted_prediction(
+    units: Units, loss: Loss, start: Smooth, schedule: Schedule, rng: Generator
+) -> Floats:
+    """Trees take up whatever the smooth model has left."""
+    by_fold = start.by_fold(units.binned)
+    fit_boosted(units, loss, by_fold, schedule, rng)
+    return units.own(by_fold)
+
+
+def precision(level: Floats, residual: Floats) -> Floats:
+    """Relative inverse variances. In conversions, counts and revenue, noise grows with the level."""
+    groups = min(NOISE_GROUPS, len(level) // ROWS_PER_NOISE_GROUP)
+    squares = np.square(residual)
+    if groups < 2 or not squares.any() or np.ptp(level) == 0:
+        return np.ones(len(level))
+    inner = np.quantile(level, np.arange(1, groups) / groups)
+    group = np.searchsorted(inner, level)
+    counts = np.bincount(group)
+    present = counts > 0
+    typical_level = np.bincount(group, level)[present] / counts[present]
+    variance = np.bincount(group, squares)[present] / counts[present] / squares.mean()
+    inverse = 1 / np.interp(level, typical_level, 0.95 * variance + 0.05)
+    return inverse / inverse.mean()
+
+
+def fit_propensity(units: Units, arm: Ints, arms: int, weight: Floats, rng: Generator) -> Floats:
+    """(units, arms). Kept away from 0, where a single unit's score would swamp an average."""
+    if arms == 2:
+        chance = _chance(units, arm == 1, weight, rng)
+        chances = np.column_stack([1 - chance, chance])
+    else:
+        chances = np.column_stack([_chance(units, arm == k, weight, rng) for k in range(arms)])
+    floor = np.minimum(LEAST_PROPENSITY, np.bincount(arm, minlength=arms) / len(arm) / 10) + 1e-9
+    chances = np.maximum(chances / chances.sum(axis=1, keepdims=True), floor)
+    return chances / chances.sum(axis=1, keepdims=True)
+
+
+def _chance(units: Units, event: np.ndarray, weight: Floats, rng: Generator) -> Floats:
+    """Logistic models by Newton steps, each a least-squares problem, from a linear start."""
+    observed = event.astype(np.float64)
+    share = float(np.clip(np.average(observed, weights=weight), 1e-6, 1 - 1e-6))
+    least_curvature = 0.05 * share * (1 - share)
+
+    def newton_step(log_odds: Floats) -> Loss:
+        chance = expit(log_odds)
+        curvature = np.maximum(chance * (1 - chance), least_curvature)
+        return Loss(weight * (curvature * log_odds + observed - chance), weight * curvature)
+
+    def calibrated(score: Floats) -> Floats:
+        return _logistic_rescale(score, observed, weight, logit(share))
+
+    linear = smooth_prediction(units, regression(observed, weight))
+    log_odds = calibrated((linear - share) / (share * (1 - share)))
+    log_odds = calibrated(smooth_prediction(units, newton_step(log_odds)))
+    loss = newton_step(log_odds)
+    log_odds = boosted_prediction(units, loss, fit_smooth(units, loss), PROPENSITY_SCHEDULE, rng)
+    return expit(calibrated(log_odds))
+
+
+def _logistic_rescale(score: Floats, observed: Floats, weight: Floats, base: float) -> Floats:
+    """Log-odds that are linear in `score`, with a slope between 0 and 2."""
+    centred = score - np.average(score, weights=weight)
+    intercept, slope = base, 0.0
+    for _ in range(25):
+        chance = expit(intercept + slope * centred)
+        error, curvature = weight * (observed - chance), weight * chance * (1 - chance) + 1e-12
+        middle = np.average(centred, weights=curvature)
+        step = np.sum(error * (centred - middle)) / (
+            np.sum(curvature * (centred - middle) ** 2) + 1
+        )
+        step = np.clip(slope + np.clip(step, -0.3, 0.3), 0, 2) - slope
+        shift = np.clip(error.sum() / curvature.sum(), -1, 1)
+        intercept, slope = intercept + shift - step * middle, slope + step
+        if abs(step) + abs(shift) < 1e-6:
+            break
+    return intercept + slope * centred

@@ -1,0 +1,173 @@
+"""Features binned once, in the two layouts that the effect models read.
+
+Fine bins, one column after another, serve the smooth model. Coarse bins, one row after another,
+serve trees. A category's coarse bin is left for each tree to fill in, as each orders the levels.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from liftgrove.arrays import Bins, Bools, Floats, Ints
+from liftgrove.experiment import Features
+from liftgrove.threads import parallel_map, row_blocks
+from liftgrove.trees.bins import MISSING_BIN, QUANTILE_SAMPLE, bin_numbers, cut_points
+from liftgrove.trees.kernel import kernel
+
+COARSE_BINS = 64
+MOST_FINE_BINS = 250
+MOST_LEVELS = 2000
+POOLED_LEVEL = 1  # the fine bin of levels that are unseen, or past the commonest MOST_LEVELS
+
+
+class Binned(NamedTuple):
+    fine: NDArray[np.uint16]  # (columns, rows)
+    coarse: Bins  # (rows, columns)
+    bin_start: Ints  # where each column's fine bins begin in a flat table
+    categories: Ints  # the columns that are categories
+
+
+class _Column(NamedTuple):
+    is_category: bool
+    lookup: Floats  # a number's cuts, or each level's fine bin
+    centre: Floats  # each fine bin's typical value, standardised
+    coarse_bin: Bins
+
+
+@dataclass(frozen=True)
+class Binning:
+    """Every column's tables, laid end to end."""
+
+    is_category: Bools
+    lookup_start: Ints
+    lookup: Floats
+    bin_start: Ints
+    centre: Floats
+    coarse_bin: Bins
+
+    @classmethod
+    def of(cls, features: Features) -> Self:
+        def fit(index: int) -> _Column:
+            column, values = features.columns[index], features.values[index]
+            if column.kind == "category":
+                return _category_column(values, len(column.levels))
+            return _number_column(values)
+
+        return cls._join(parallel_map(fit, range(len(features.columns))))
+
+    @classmethod
+    def of_number(cls, values: Floats) -> Self:
+        return cls._join([_number_column(values)])
+
+    @classmethod
+    def _join(cls, columns: list[_Column]) -> Self:
+        return cls(
+            is_category=np.array([column.is_category for column in columns], bool),
+            lookup_start=np.cumsum([0, *(len(column.lookup) for column in columns)]),
+            lookup=np.concatenate([np.empty(0), *(column.lookup for column in columns)]),
+            bin_start=np.cumsum([0, *(len(column.centre) for column in columns)]),
+            centre=np.concatenate([np.empty(0), *(column.centre for column in columns)]),
+            coarse_bin=np.concatenate([np.empty(0, np.uint8), *(c.coarse_bin for c in columns)]),
+        )
+
+    def followed_by(self, other: Self) -> Self:
+        return type(self)(
+            np.append(self.is_category, other.is_category),
+            np.append(self.lookup_start, self.lookup_start[-1] + other.lookup_start[1:]),
+            np.append(self.lookup, other.lookup),
+            np.append(self.bin_start, self.bin_start[-1] + other.bin_start[1:]),
+            np.append(self.centre, other.centre),
+            np.append(self.coarse_bin, other.coarse_bin),
+        )
+
+    def apply(self, values: Floats) -> Binned:
+        """Bin `Features.values`."""
+        fine = np.empty(values.shape, np.uint16)
+        coarse = np.empty(values.shape[::-1], np.uint8)
+        tables = self.is_category, self.lookup_start, self.lookup, self.bin_start, self.coarse_bin
+        parallel_map(
+            lambda block: _bin_rows(values, block.start, block.stop, *tables, fine, coarse),
+            row_blocks(values.shape[1], 8192),
+        )
+        return Binned(fine, coarse, self.bin_start, self.is_category.nonzero()[0])
+
+
+def beside(first: Binned, second: Binned) -> Binned:
+    """The columns of both, the second's being numbers."""
+    return Binned(
+        np.concatenate([first.fine, second.fine]),
+        np.concatenate([first.coarse, second.coarse], axis=1),
+        np.append(first.bin_start, first.bin_start[-1] + second.bin_start[1:]),
+        first.categories,
+    )
+
+
+def take_rows(binned: Binned, rows: Ints) -> Binned:
+    return binned._replace(fine=binned.fine.take(rows, axis=1), coarse=binned.coarse[rows])
+
+
+def _category_column(values: Floats, levels: int) -> _Column:
+    counts = np.bincount(values[values >= 0].astype(np.int64), minlength=levels)
+    kept = np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])
+    fine_bin = np.full(levels, float(POOLED_LEVEL))
+    fine_bin[kept] = POOLED_LEVEL + 1 + np.arange(len(kept))
+    bins = POOLED_LEVEL + 1 + len(kept)
+    return _Column(True, fine_bin, np.zeros(bins), np.zeros(bins, np.uint8))
+
+
+def _number_column(values: Floats) -> _Column:
+    sample = values[:: max(1, len(values) // QUANTILE_SAMPLE)]
+    sample = np.sort(sample[np.isfinite(sample)])
+    if len(sample) == 0:
+        return _Column(False, np.empty(0), np.zeros(2), np.arange(2, dtype=np.uint8))
+    coarse_cuts = cut_points(sample, COARSE_BINS - 1)
+    cuts = coarse_cuts
+    if sample[-1] > sample[0] and np.count_nonzero(np.diff(sample)) > len(coarse_cuts):
+        # Equal counts leave the tails in a few wide bins, so an even grid is laid over them.
+        low, high = sample[[len(sample) // 2000, -1 - len(sample) // 2000]]
+        extra = min(MOST_FINE_BINS - COARSE_BINS, len(values) // 80)
+        cuts = np.union1d(coarse_cuts, np.linspace(low, high, extra + 2)[1:-1])
+    coarse_bin = np.append(bin_numbers(cuts, coarse_cuts), np.uint8(len(coarse_cuts) + 1))
+    centre = np.append(0, _bin_centres(sample, cuts))
+    return _Column(False, cuts, centre, np.append(np.uint8(MISSING_BIN), coarse_bin))
+
+
+def _bin_centres(ordered: Floats, cuts: Floats) -> Floats:
+    """Each bin's median, or its lower edge if empty, on a scale where the cuts span 1."""
+    if len(cuts) < 2:
+        return np.arange(len(cuts) + 1.0)
+    ends = np.append(np.searchsorted(ordered, cuts, side="right"), len(ordered))
+    starts = np.append(0, ends[:-1])
+    medians = ordered[np.minimum((starts + ends) // 2, len(ordered) - 1)]
+    centres = np.where(ends > starts, medians, np.append(cuts[0], cuts))
+    return np.clip((centres - cuts[0]) / (cuts[-1] - cuts[0]), -0.5, 1.5)
+
+
+@kernel
+def _bin_rows(
+    values: Floats,
+    first: int,
+    stop: int,
+    is_category: Bools,
+    lookup_start: Ints,
+    lookup: Floats,
+    bin_start: Ints,
+    coarse_bin: Bins,
+    fine: NDArray[np.uint16],
+    coarse: Bins,
+) -> None:
+    for column in range(len(values)):
+        table = lookup[lookup_start[column] : lookup_start[column + 1]]
+        if is_category[column]:
+            for row in range(first, stop):
+                level = values[column, row]
+                unlisted = MISSING_BIN if np.isnan(level) else POOLED_LEVEL
+                fine[column, row] = table[int(level)] if level >= 0 else unlisted
+                coarse[row, column] = MISSING_BIN
+        else:
+            bins = bin_numbers(values[column, first:stop], table)
+            for row in range(first, stop):
+                fine[column, row] = bins[row - first]
+                coarse[row, column] = coarse_bin[bin_start[column] + bins[row - first]]

@@ -1,0 +1,33 @@
+"""Many trees stored end to end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from liftgrove.arrays import Bins, Ints, Singles
+from liftgrove.trees.route import Nodes
+
+Tree = tuple[Nodes, Singles, Bins]  # nodes, what each holds, and the bin of each level
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    node_start: Ints
+    nodes: Nodes
+    values: Singles  # one line per node
+    level_bins: Bins  # one line per tree
+
+    @classmethod
+    def of(cls, trees: Sequence[Tree]) -> Self:
+        nodes, values, level_bins = zip(*trees, strict=True)
+        starts = np.cumsum([0, *map(len, nodes)])
+        return cls(starts, np.concatenate(nodes), np.concatenate(values), np.stack(level_bins))
+
+    @property
+    def arrays(self) -> tuple[Ints, Nodes, Singles, Bins]:
+        return self.node_start, self.nodes, self.values, self.level_bins
+
+    def __len__(self) -> int:
+        return len(self.level_bins)
