@@ -27,7 +27,7 @@ class Settings:
     job_seconds: Positive = 6 * 3600
     job_memory_bytes: Count = 0  # 0 is nine tenths of the machine's memory
     job_lease_seconds: Positive = 10
-    drain_seconds: Positive = 60
+    drain_seconds: Positive = 25
     cache_bytes: Count = 256 * MEGABYTE
     process_cache_bytes: Count = 512 * MEGABYTE
 

@@ -28,6 +28,7 @@ class Server(BaseApplication):
             "graceful_timeout": settings.drain_seconds,
             "control_socket_disable": True,
             "loglevel": "warning",
+            "post_worker_init": lambda worker: app.config.update(IS_SERVING=lambda: worker.alive),
         }
         super().__init__()
 

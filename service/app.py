@@ -25,6 +25,7 @@ PATH_PATTERNS = {
 
 def create_app(settings: Settings) -> Flask:
     app = Flask("service", static_folder=None)
+    app.config["IS_SERVING"] = lambda: True  # false once the server has begun to shut down
     app.url_map.merge_slashes = False
     app.extensions["liftgrove"] = Store(settings)
     api = make_api(app)

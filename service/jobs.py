@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Response
+from flask import Response, current_app
 from flask_smorest import Blueprint
 from marshmallow import Schema, fields, validate
 
@@ -31,7 +31,9 @@ def get_job(query: dict[str, Any], job: str) -> Response:
     found = store().jobs.get(job)
     with waiting_place() as granted:
         if granted:
-            found = wait_for(found, min(query["wait"], LONGEST_WAIT))
+            found = wait_for(
+                found, min(query["wait"], LONGEST_WAIT), current_app.config["IS_SERVING"]
+            )
     return json_response(JobState.of(found), headers=None if found.over else {"Retry-After": "1"})
 
 

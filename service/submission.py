@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self, cast
@@ -117,10 +117,10 @@ def waiting_place() -> Iterator[bool]:
             _waiters.release()
 
 
-def wait_for(job: Job, seconds: float) -> Job:
-    """The job once it is over, or as it stands when the time is up."""
+def wait_for(job: Job, seconds: float, patient: Callable[[], bool] = lambda: True) -> Job:
+    """The job once it is over, or as it stands when time or patience runs out."""
     start = time.monotonic()
-    while not job.over and (waited := time.monotonic() - start) < seconds:
+    while not job.over and patient() and (waited := time.monotonic() - start) < seconds:
         time.sleep(min(max(waited / 30, 0.003), 0.25, seconds - waited))
         job = store().jobs.get(job.id)
     return job

@@ -16,9 +16,9 @@ from rq import Queue, Worker
 from rq.job import Job as Delivery
 
 from liftgrove.processes import die_with_parent
-from liftgrove.store.errors import NotFoundError
+from liftgrove.store.errors import BusyError, NotFoundError
 from liftgrove.store.failures import OUT_OF_MEMORY
-from liftgrove.store.job_record import Failure, Job
+from liftgrove.store.job_record import Failure, Job, Task, new_id
 from liftgrove.store.jobs import Superseded
 from liftgrove.store.presence import announce
 from liftgrove.store.state import Store, connect
@@ -27,6 +27,8 @@ from worker.run import started
 
 BEAT_SECONDS = 1
 RECOVERY_LOCK = "liftgrove:recovering"
+SWEEP_LOCK = "liftgrove:swept"
+SWEEP_SECONDS = 6 * 3600
 TIMED_OUT = Failure(
     "timed_out", "The job ran past the service's time limit. Ask for less work, or raise the limit."
 )
@@ -64,11 +66,13 @@ class WatchfulWorker(Worker):
             return
         self._next_beat = time.monotonic() + BEAT_SECONDS / 2
         store = self._store
-        with suppress(RedisError):
+        with suppress(RedisError, BusyError):
             super().heartbeat(timeout)
             announce(store.redis, self.name, self.queue_names(), store.settings.job_lease_seconds)
             if store.redis.set(RECOVERY_LOCK, 1, nx=True, ex=BEAT_SECONDS):
                 store.jobs.recover()
+                if store.redis.set(SWEEP_LOCK, 1, nx=True, ex=SWEEP_SECONDS):
+                    store.jobs.submit(Job(new_id(), Task("sweep", {}, "long")))
 
     def execute_job(self, job: Delivery, queue: Queue) -> None:
         try:

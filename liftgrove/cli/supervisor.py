@@ -55,6 +55,16 @@ class Child:
         )
         self.started = time.monotonic()
 
+    def stop(self, hurry: threading.Event, seconds: float) -> None:
+        """Let the child finish its work, unless Ctrl-C is pressed again."""
+        hurry.clear()
+        self.process.terminate()
+        deadline = time.monotonic() + seconds
+        while self.process.poll() is None and time.monotonic() < deadline:
+            if hurry.wait(0.02):
+                break
+        self.kill()
+
     def kill(self) -> None:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
@@ -65,30 +75,30 @@ def supervise(settings: Settings, listener: socket.socket, workers: int, example
     stop = stop_requested()
     data_dir = Path(settings.data_dir).absolute()
     with ExitStack() as stack:
-        _lock(data_dir, stack)
-        redis = [] if settings.redis_url else [_private_redis(data_dir, stack)]
-        roles = [
-            Child("The API", role_command("service", listener.fileno()), (listener.fileno(),)),
+        lock = _lock(data_dir, stack)
+        children = [] if settings.redis_url else [_private_redis(data_dir, lock, stack)]
+        children += [
             Child("The worker pool", role_command("worker", workers)),
+            Child("The API", role_command("service", listener.fileno()), (listener.fileno(),)),
         ]
-        for group in (redis, roles):
-            for child in group:
-                child.start()
-            stack.callback(_stop, group, stop, settings.drain_seconds + 10)
+        for child in children:
+            child.start()
+            stack.callback(child.stop, stop, settings.drain_seconds + 10)
         click.echo(
             "Starting. The first start compiles the kernels, which takes a minute.", err=True
         )
         url, ready = _url(listener), False
         while not stop.wait(0.25 if ready else 0.05):
-            _restart_the_dead([*redis, *roles], ready)
+            _restart_the_dead(children, ready)
             if not ready and (ready := _is_ready(url)):
                 _publish_address(data_dir, url, stack)
                 if example:
                     arguments = url, settings
                     threading.Thread(target=analyse_example, args=arguments, daemon=True).start()
+        click.echo("Stopping, once running jobs end. Press Ctrl-C again not to wait.", err=True)
 
 
-def _lock(data_dir: Path, stack: ExitStack) -> None:
+def _lock(data_dir: Path, stack: ExitStack) -> int:
     try:
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = stack.enter_context((data_dir / "lock").open("w"))
@@ -98,9 +108,10 @@ def _lock(data_dir: Path, stack: ExitStack) -> None:
     except OSError as error:
         raise click.ClickException(f"Cannot use {data_dir}: {error.strerror}.") from error
     (data_dir / ADDRESS_FILE).unlink(missing_ok=True)
+    return lock.fileno()
 
 
-def _private_redis(data_dir: Path, stack: ExitStack) -> Child:
+def _private_redis(data_dir: Path, lock: int, stack: ExitStack) -> Child:
     """A Redis on a socket that only this user can open, which syncs each write."""
     server = shutil.which("valkey-server") or shutil.which("redis-server")
     if not server:
@@ -122,7 +133,8 @@ def _private_redis(data_dir: Path, stack: ExitStack) -> Child:
         "maxmemory-policy": "noeviction",
     }
     arguments = [part for name, value in options.items() for part in (f"--{name}", value)]
-    return Child(f"Redis (see {data_dir}/redis/redis.log)", [server, *arguments])
+    # It holds the folder's lock too, so that a second Redis can never open the same log.
+    return Child(f"Redis (see {data_dir}/redis/redis.log)", [server, *arguments], (lock,))
 
 
 def _restart_the_dead(children: list[Child], ready: bool) -> None:
@@ -135,19 +147,6 @@ def _restart_the_dead(children: list[Child], ready: bool) -> None:
             click.echo(f"{child.name} stopped. Starting it again.", err=True)
             child.kill()
             child.start()
-
-
-def _stop(children: list[Child], hurry: threading.Event, seconds: float) -> None:
-    """Let the children finish their work, unless Ctrl-C is pressed again."""
-    hurry.clear()
-    for child in children:
-        child.process.terminate()
-    deadline = time.monotonic() + seconds
-    while any(child.process.poll() is None for child in children):
-        if hurry.wait(0.05) or time.monotonic() > deadline:
-            break
-    for child in children:
-        child.kill()
 
 
 def _url(listener: socket.socket) -> str:

@@ -14,6 +14,9 @@ from liftgrove.store.errors import StoreError
 
 Chunks = Iterable[bytes | memoryview]
 
+TRASH = "trash"
+RESERVE_BYTES = 64 << 20  # left free, so that a full store does not stop Redis or a deletion
+
 
 class Blobs(Protocol):
     """Keys are paths with slashes. Reading one that is absent raises `FileNotFoundError`."""
@@ -90,12 +93,17 @@ class LocalBlobs:
         path = self.root / key
         with suppress(FileNotFoundError):
             if path.is_dir():
+                _make_folder(self.root / TRASH)
                 # Renamed first, so that no reader or writer meets a folder that is half gone.
-                doomed = path.rename(path.with_name(f".{uuid.uuid4().hex}"))
-                shutil.rmtree(doomed)
+                shutil.rmtree(path.rename(self.root / TRASH / uuid.uuid4().hex))
             else:
                 path.unlink()
             _sync_folder(path.parent)
+
+    def _require_space(self, size: int) -> None:
+        disk = shutil.disk_usage(self.root)
+        if disk.free - size < min(RESERVE_BYTES, disk.total // 20):
+            raise OSError(errno.ENOSPC, "Only the reserve is left")
 
     @contextmanager
     def _draft(self, key: str, chunks: Chunks) -> Iterator[Path]:
@@ -103,9 +111,12 @@ class LocalBlobs:
         draft = (self.root / key).with_name(f".{uuid.uuid4().hex}")
         try:
             with stated_disk_errors():
+                _make_folder(self.root / TRASH)
                 _make_folder(draft.parent)
                 with draft.open("xb") as file:
-                    file.writelines(chunks)
+                    for chunk in chunks:
+                        self._require_space(len(chunk))
+                        file.write(chunk)
                     file.flush()
                     os.fsync(file.fileno())
                 yield draft

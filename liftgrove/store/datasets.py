@@ -48,10 +48,14 @@ class Datasets:
 
     def records(self, kind: type[Value]) -> list[Value]:
         records = []
-        for dataset in self._blobs.children("datasets"):
+        for dataset in self._ids():
             with suppress(NotFoundError):
                 records.append(self.record(dataset, kind))
         return records
+
+    def unpublished(self) -> list[str]:
+        """The folders of uploads that are in progress or were abandoned."""
+        return [_folder(id) for id in self._ids() if not self.exists(id)]
 
     def note_use(self, dataset: str, model: str, folder: str) -> None:
         """Called before a version copies the units, so that deletion can find the copy."""
@@ -70,6 +74,9 @@ class Datasets:
         self._blobs.delete(f"{_folder(dataset)}/record")
         self._erase_copies(dataset)
         self._blobs.delete(_folder(dataset))
+
+    def _ids(self) -> list[str]:
+        return [id for id in self._blobs.children("datasets") if re.fullmatch(ID_PATTERN, id)]
 
     def _erase_copies(self, dataset: str) -> None:
         for use in self._blobs.children(f"{_folder(dataset)}/used-by"):

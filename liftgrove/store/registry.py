@@ -123,6 +123,13 @@ class Registry:
                 self._blobs.delete(version_folder(name, attempt))
         return number
 
+    def unpublished(self) -> Iterator[str]:
+        """The folders of parts that belong to no version, or not yet."""
+        for name in self._blobs.children("models"):
+            folders = self._blobs.children(f"models/{name}/parts")
+            used = {self._record(name, number).folder for number in self.numbers(name)}
+            yield from (version_folder(name, folder) for folder in folders if folder not in used)
+
     def set_alias(self, name: str, alias: str, number: int) -> None:
         self._open(name, number).require_healthy()
         with self._change():
