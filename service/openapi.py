@@ -49,7 +49,8 @@ def _complete(operation: dict[str, Any]) -> None:
     """Add what all operations of a kind share."""
     responses = {code: r for code, r in operation.get("responses", {}).items() if code < "400"}
     operation["responses"] = responses | {"default": ERROR}
-    if "201" in responses or "202" in responses:
+    creates = "201" in responses or "202" in responses
+    if creates and IDEMPOTENCY_KEY not in operation.get("parameters", ()):
         operation.setdefault("parameters", []).append(IDEMPOTENCY_KEY)
 
 

@@ -10,10 +10,13 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
+from xxhash import xxh3_64
+
 from liftgrove.store.blobs import Blobs, Chunks
-from liftgrove.store.errors import NotFoundError
+from liftgrove.store.errors import NotFoundError, corrupt_blob
 from liftgrove.store.packing import Value, pack, unpack
 from liftgrove.store.versions import UNITS, version_folder
+from liftgrove.tables.table import Table
 
 ID_PATTERN = "[0-9a-f]{32}"
 
@@ -23,13 +26,31 @@ class Datasets:
         self._blobs = blobs
 
     def put_file(self, dataset: str, name: str, chunks: Chunks) -> None:
-        self._blobs.put(f"{_folder(dataset)}/files/{name}", chunks)
+        digest = xxh3_64()
+
+        def digested() -> Chunks:
+            for chunk in chunks:
+                digest.update(chunk)
+                yield chunk
+
+        self._blobs.put(f"{_folder(dataset)}/files/{name}", digested())
+        self._blobs.put(f"{_folder(dataset)}/files/{name}.checksum", [digest.digest()])
 
     def file(self, dataset: str, name: str) -> AbstractContextManager[Path]:
         key = f"{_folder(dataset)}/files/{name}"
         if not self._blobs.exists(key):
             raise _not_found(dataset)
         return self._blobs.file(key)
+
+    def table(self, dataset: str) -> Table:
+        key = f"{_folder(dataset)}/files/table"
+        try:
+            content, expected = self._blobs.get(key), self._blobs.get(f"{key}.checksum")
+        except FileNotFoundError:
+            raise _not_found(dataset) from None
+        if xxh3_64(content).digest() != expected:
+            raise corrupt_blob()
+        return Table.from_bytes(content)
 
     def delete_file(self, dataset: str, name: str) -> None:
         self._blobs.delete(f"{_folder(dataset)}/files/{name}")

@@ -27,3 +27,8 @@ class StoreError(Exception):
         super().__init__(detail)
         self.code = code
         self.detail = detail
+
+
+def corrupt_blob() -> StoreError:
+    detail = "Stored data failed its checksum. Restore it from a backup, or make it again."
+    return StoreError("corrupt_blob", detail)

@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 from xxhash import xxh3_64_intdigest as checksum
 
-from liftgrove.store.errors import StoreError
+from liftgrove.store.errors import StoreError, corrupt_blob
 
 FORMAT_VERSION = 1
 MAGIC = b"LIFTGROV"
@@ -72,11 +72,11 @@ def unpack(blob: memoryview, kind: type[Value]) -> Value:
 
 def _split(blob: memoryview) -> tuple[dict[str, Any], memoryview]:
     if len(blob) < HEADER.size:
-        raise _corrupt()
+        raise corrupt_blob()
     magic, format_version, length, expected = HEADER.unpack_from(blob)
     manifest = blob[HEADER.size : HEADER.size + length]
     if magic != MAGIC or checksum(manifest) != expected:
-        raise _corrupt()
+        raise corrupt_blob()
     if format_version > FORMAT_VERSION:
         raise _unreadable_format()
     return json.loads(bytes(manifest)), blob[HEADER.size + length :]
@@ -86,7 +86,7 @@ def _view(body: memoryview, **place: Any) -> np.ndarray:
     dtype = np.dtype(place["dtype"])
     raw = body[place["offset"] :][: int(np.prod(place["shape"])) * dtype.itemsize]
     if checksum(raw) != place["checksum"]:
-        raise _corrupt()
+        raise corrupt_blob()
     return np.frombuffer(raw, dtype).reshape(place["shape"], order=place["order"])
 
 
@@ -100,11 +100,6 @@ def _raw(array: np.ndarray) -> memoryview:
 
 def _padded(size: int) -> int:
     return -(-size // ALIGNMENT) * ALIGNMENT
-
-
-def _corrupt() -> StoreError:
-    detail = "Stored data failed its checksum. Restore it from a backup, or make it again."
-    return StoreError("corrupt_blob", detail)
 
 
 def _unreadable_format() -> StoreError:

@@ -1,16 +1,22 @@
 """One stored version: its parts, each a blob of its own, and the results of queries on it."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import msgspec
+import numpy as np
 
+from liftgrove.analysis.findings import Findings
+from liftgrove.analysis.version import Analysis, VersionSummary
+from liftgrove.arrays import Ints
 from liftgrove.effects.model import EffectModel
 from liftgrove.effects.results import Fit
 from liftgrove.store.blobs import Blobs
 from liftgrove.store.cache import Cache
+from liftgrove.store.cates import CateBlock, cate_blocks
 from liftgrove.store.errors import ConflictError, GoneError, NotFoundError, StoreError
 from liftgrove.store.packing import Value, pack, plain_number, unpack
 
@@ -33,6 +39,19 @@ class VersionRecord:
 
 def version_folder(model: str, folder: str) -> str:
     return f"models/{model}/parts/{folder}"
+
+
+def parts_of(analysis: Analysis) -> Iterator[tuple[str, Any]]:
+    """What is stored, apart, so that each reader loads only what it needs."""
+    yield "summary", analysis.summary
+    if fit := analysis.fit:
+        yield "findings", analysis.findings
+        yield "model", fit.model
+        yield "discovery-model", fit.discovery.model
+        yield f"{UNITS}/fit", fit
+        yield f"{UNITS}/source-rows", analysis.intake.source_rows
+        for number, block in enumerate(cate_blocks(analysis.intake.units, fit)):
+            yield f"{UNITS}/cates/{number}", block
 
 
 def fingerprint(request: Any) -> str:
@@ -64,8 +83,24 @@ class StoredVersion:
         if not self._blobs.exists(f"{self._folder}/{UNITS}/fit"):
             raise _units_erased()
 
+    def summary(self) -> VersionSummary:
+        return self.load("summary", VersionSummary)
+
+    def findings(self) -> Findings:
+        return self.load("findings", Findings)
+
     def model(self) -> EffectModel:
-        return self._cache.load(f"{self._folder}/model", EffectModel, lambda: self._read("model"))
+        return self._cached_model("model")
+
+    def discovery_model(self) -> EffectModel:
+        return self._cached_model("discovery-model")
+
+    def source_rows(self) -> Ints:
+        """Each unit's row in the dataset."""
+        return self.load(f"{UNITS}/source-rows", np.ndarray)
+
+    def cate_block(self, block: int) -> CateBlock:
+        return self.load(f"{UNITS}/cates/{block}", CateBlock)
 
     def fit(self) -> Fit:
         return self.load(f"{UNITS}/fit", Fit)
@@ -96,7 +131,11 @@ class StoredVersion:
 
     def erase(self) -> None:
         self._blobs.delete(self._folder)
-        self._cache.forget(f"{self._folder}/model")
+        for part in ("model", "discovery-model"):
+            self._cache.forget(f"{self._folder}/{part}")
+
+    def _cached_model(self, part: str) -> EffectModel:
+        return self._cache.load(f"{self._folder}/{part}", EffectModel, lambda: self._read(part))
 
     def _result_key(self, query: str, result_id: str) -> str:
         if not (result_id.isascii() and result_id.isalnum() and len(result_id) <= 64):
