@@ -11,6 +11,7 @@ from liftgrove.conditions import describe
 from liftgrove.effects.results import Fit
 from liftgrove.inference.estimate import Estimate
 from liftgrove.inference.scores import Half, confirmation_half, discovery_half
+from liftgrove.policy.objective import Objective
 from liftgrove.policy.query import PolicyQuery, Rule, check_query
 from liftgrove.policy.ranking import (
     Ladder,
@@ -21,7 +22,7 @@ from liftgrove.policy.ranking import (
 )
 from liftgrove.policy.results import GainCurve, MeasuredRule, Policy, Ranking
 from liftgrove.policy.rules import apply_rules, own_rules
-from liftgrove.policy.stakes import Columns, Objective, Stakes
+from liftgrove.policy.stakes import Columns, Stakes
 from liftgrove.policy.summary import summarise
 from liftgrove.policy.tree import find_tree
 from liftgrove.policy.value import Valuation, Valuer
@@ -62,7 +63,7 @@ class _Study:
         found, measured = np.flatnonzero(fit.discovery.rows), np.flatnonzero(~fit.discovery.rows)
         each = parallel_map if experiment.rows >= PARALLEL_ROWS else map
         discovery, confirmation = each(lambda half: half(fit), (discovery_half, confirmation_half))
-        objective = Objective.of(discovery, stakes.take(found))
+        objective = Objective.of(discovery, fit.discovery.nuisance, stakes.take(found))
         valuer = Valuer(confirmation, stakes.take(measured), objective.arm_gains())
         return cls(fit, query, stakes, found, discovery, objective, measured, valuer)
 
@@ -100,7 +101,7 @@ class _Study:
         discovery_ladder = ladder_of(ranking, self.discovery.cate, discovery_cost, features)
         price = budget_price(ladder, stakes)
         if stakes.guards:
-            price = guardrail_price(discovery_ladder, self.objective, len(stakes.guards), price)
+            price = guardrail_price(discovery_ladder, self.objective, price)
         actions, found = ladder.actions(price), discovery_ladder.actions(price)
         shares = np.bincount(actions, stakes.weight, len(arms)) / stakes.weight.sum()
         rules = []
@@ -160,7 +161,7 @@ class _Study:
         columns = self.fit.experiment.features.columns
         used = {condition.feature for rule in rules for condition in rule.conditions or ()}
         return Policy(
-            id=self.query.id,
+            id="",
             kind=self.query.kind,
             summary="",
             arms=arms,

@@ -28,7 +28,9 @@ def decide(
     if model is None:
         raise ValueError("A ranking is applied with the discovery half's model.")
     cost = unit_costs(ranking.costs, features, columns or {})
-    cost = np.where(np.isnan(cost), np.array(ranking.typical_costs)[:, None], np.maximum(cost, 0))
+    cost = np.where(np.isnan(cost), np.array(ranking.typical_costs)[:, None], cost)
+    if ranking.resource == "spend":
+        cost = np.maximum(cost, 0)
     cate, _ = model.predict(features.values)
     actions = ladder_of(ranking, cate, cost, features).actions(ranking.price)
     return actions, actions

@@ -14,9 +14,9 @@ from scipy.optimize import linprog
 
 from liftgrove.arrays import Floats, Ints
 from liftgrove.policy.kernels import split_sums
+from liftgrove.policy.objective import Objective
 from liftgrove.policy.search import Branch, Tree, best_tree, branch, pack, total_under
 from liftgrove.policy.splits import Splits
-from liftgrove.policy.stakes import Objective
 
 Path = tuple[tuple[int, bool], ...]  # the splits above a node, and whether it lies to their left
 

@@ -1,11 +1,8 @@
 """What a caller may ask of a finished experiment."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
-
-import msgspec
 
 from liftgrove.conditions import Condition, check_conditions, find_column
 from liftgrove.errors import InputError, LimitError
@@ -63,15 +60,11 @@ class PolicyQuery:
     rules: tuple[Rule, ...] | None = None
     otherwise: str | None = None
 
-    @property
-    def id(self) -> str:
-        """The same for the same question."""
-        return hashlib.sha256(msgspec.json.encode(self, order="sorted")).hexdigest()[:16]
-
-    @property
-    def cost_columns(self) -> list[str]:
+    def extra_columns(self, features: Sequence[Feature]) -> list[str]:
+        """The cost columns that are not among these features."""
         costs = self.cost.values() if isinstance(self.cost, dict) else [self.cost]
-        return sorted({cost for cost in costs if isinstance(cost, str)})
+        named = {cost for cost in costs if isinstance(cost, str)}
+        return sorted(named.difference(feature.name for feature in features))
 
     def arm_costs(self, arms: Sequence[str]) -> tuple[Cost, ...]:
         """The cost of each treated arm."""
@@ -84,6 +77,9 @@ def check_query(
     """Raises `InputError` unless a model with these features, arms and metrics can answer."""
     _check_kind(query)
     _check_costs(query, arms)
+    for column in columns:
+        if column.kind == "category" and column.name in query.arm_costs(arms):
+            raise InputError("bad_cost", f"`{column.name}` is a category, not a cost.", "cost")
     for name in query.features or ():
         find_column(name, columns, "features")
     for rule in query.rules or ():

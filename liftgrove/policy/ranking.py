@@ -13,11 +13,13 @@ import numpy as np
 from liftgrove.arrays import Floats, Ints
 from liftgrove.experiment import Features
 from liftgrove.inference.scores import Half
+from liftgrove.policy.objective import Objective
 from liftgrove.policy.query import Cost
 from liftgrove.policy.results import Ranking
-from liftgrove.policy.stakes import Objective, Stakes, resource_usage, under
+from liftgrove.policy.stakes import Stakes, resource_usage, under
 
 TIE_BREAK = 1e-6
+PROHIBITIVE = 1e300
 GUARDRAIL_STEPS = 50
 
 
@@ -71,8 +73,8 @@ class Ladder:
         first_refused = padded[np.searchsorted(used, limits * (1 + 1e-13), side="right")]
         taken = np.searchsorted(-priority, -first_refused)
         # Midway between two priorities, rounding in a prediction changes nobody's arm.
-        last_taken = np.where(taken > 0, padded[taken - 1], first_refused)
-        return first_refused / 2 + last_taken / 2
+        midway = first_refused / 2 + padded[taken - 1] / 2
+        return np.where(taken > 0, midway, PROHIBITIVE)
 
 
 def ladder_of(ranking: Ranking, cate: Floats, cost: Floats, features: Features) -> Ladder:
@@ -94,7 +96,7 @@ def _lottery(features: Features) -> Floats:
 def unpriced_ranking(half: Half, stakes: Stakes, costs: tuple[Cost, ...]) -> Ranking:
     """The ranking that treats wherever the predicted net gain is positive."""
     typical_costs = np.average(stakes.cost, axis=1, weights=stakes.weight)
-    size = np.abs(stakes.worth * half.cate).mean() + typical_costs.mean()
+    size = np.abs(stakes.worth * half.cate).mean() + np.abs(typical_costs).mean()
     tie_break = float(TIE_BREAK * (size or 1) / (stakes.usage.mean() or 1))
     return Ranking(
         stakes.worth, costs, tuple(typical_costs.tolist()), stakes.resource, 0, tie_break
@@ -107,13 +109,13 @@ def budget_price(ladder: Ladder, stakes: Stakes) -> float:
     return max(float(ladder.prices(stakes.weight, np.array([stakes.budget]))[0]), 0.0)
 
 
-def guardrail_price(ladder: Ladder, objective: Objective, guards: int, lowest: float) -> float:
+def guardrail_price(ladder: Ladder, objective: Objective, lowest: float) -> float:
     """The lowest price, from `lowest` up, at which the discovery half keeps the guardrails."""
-    harms = objective.usage[len(objective.usage) - guards :]
+    harms = objective.usage[objective.allowance == 0]
     shares = np.linspace(1, 0, GUARDRAIL_STEPS, endpoint=False)
     higher = ladder.prices(objective.weight, shares, of_everything=True)
     for price in (lowest, *higher[higher > lowest].tolist()):
         actions = ladder.actions(price)
         if all(under(harm, actions).sum() <= 0 for harm in harms):
             return price
-    return float(np.finfo(np.float64).max)
+    return PROHIBITIVE

@@ -96,7 +96,8 @@ class Policy:
     `outcome_change` is in the outcome's own units and sign. `best_arm` was chosen on the discovery
     half, and `best_arm_is_allowed` says whether giving it to everyone meets the budget and the
     guardrails. Random targeting gives out the arms in `random_share_by_arm`. `feature_kinds` covers
-    the features that the rules test.
+    the features that the rules test. The service fills in `id`, and `policies_measured`: how many
+    policies have used this confirmation half so far.
     """
 
     id: str

@@ -13,12 +13,13 @@ from liftgrove.experiment import Experiment
 from liftgrove.folds import assign_folds, stream
 from liftgrove.inference.estimate import from_influence
 from liftgrove.policy.limits import LimitedSearch
+from liftgrove.policy.objective import Objective
 from liftgrove.policy.query import PolicyQuery, Rule
 from liftgrove.policy.results import DepthTrial, Search
 from liftgrove.policy.rules import apply_rules
 from liftgrove.policy.search import EXACT_DEPTH, Branch, Tree, leaves
 from liftgrove.policy.splits import Splits, SplitSource
-from liftgrove.policy.stakes import Objective, Stakes, under
+from liftgrove.policy.stakes import Stakes, under
 
 BINS, FINE_BINS, ROWS_FOR_FINE_BINS = 32, 64, 100_000
 MIN_SHARE, MIN_ROWS = 0.01, 20

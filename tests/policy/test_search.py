@@ -8,9 +8,9 @@ from liftgrove.conditions import match_all
 from liftgrove.experiment import Feature, Features
 from liftgrove.policy import search
 from liftgrove.policy.limits import LimitedSearch
+from liftgrove.policy.objective import Objective
 from liftgrove.policy.search import Branch, best_tree, leaves, total_under
 from liftgrove.policy.splits import SplitSource
-from liftgrove.policy.stakes import Objective
 from liftgrove.threads import thread_limit
 
 

@@ -17,7 +17,9 @@ def sql(plan: Plan) -> str:
 
 def _test(plan: Plan, condition: Condition) -> str:
     column = '"' + plan.attributes[condition.feature].replace('"', '""') + '"'
-    kind = plan.kinds[condition.feature]
+    kind, levels = plan.kinds[condition.feature], condition.one_of or condition.none_of or ()
+    if kind == "category" and not any(str(level)[:1].isalpha() for level in levels):
+        column = f"CAST({column} AS VARCHAR)"  # codes and dates need not be stored as text
     choices = [] if condition.accepts_no_value else [_present(column, plan.present(condition))]
     if condition.missing:
         choices.append(f"{column} IS NULL")
