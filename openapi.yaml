@@ -804,9 +804,11 @@ components:
       description: '`levels` lists the values when there are few.
 
 
-        `whole` and `decimal` describe numbers, and `codes` marks numbers that are only labels, such
+        `whole` and `decimal` describe numbers; `decimal` is None where the file leaves it open.
 
-        as ids and versions. `problem` says why a column that looks numeric cannot be read as such.'
+        `codes` marks numbers that are only labels, such as ids and versions. `problem` says why a
+
+        column that looks numeric cannot be read as such.'
       type: object
       properties:
         name:
@@ -834,9 +836,11 @@ components:
           type: boolean
           default: false
         decimal:
-          enum:
-          - ','
-          - .
+          anyOf:
+          - enum:
+            - ','
+            - .
+          - type: 'null'
           default: .
         problem:
           anyOf:

@@ -1,8 +1,11 @@
 """Every error as an RFC 9457 problem."""
 
 import logging
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 from typing import Any, Self
 
@@ -20,6 +23,7 @@ log = logging.getLogger(__name__)
 PROBLEM_JSON = "application/problem+json"
 RETRY_AFTER_SECONDS = "5"
 MOST_FIELD_ERRORS = 20
+DISCARD_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,19 @@ def problem_response(error: Exception) -> Response:
         headers["Retry-After"] = RETRY_AFTER_SECONDS
     if problem.status == 401:
         headers["WWW-Authenticate"] = "Bearer"
-    return Response(encode(problem), problem.status, headers, content_type=PROBLEM_JSON)
+    response = Response(encode(problem), problem.status, headers, content_type=PROBLEM_JSON)
+    response.call_on_close(partial(_discard_body, request.environ))
+    return response
+
+
+def _discard_body(environ: dict[str, Any]) -> None:
+    """Many clients read no answer until they have sent everything, so let them finish."""
+    if connection := environ.get("gunicorn.socket"):
+        deadline = time.monotonic() + DISCARD_SECONDS
+        with suppress(OSError):
+            connection.settimeout(1)
+            while time.monotonic() < deadline and environ["wsgi.input"].read(1 << 16):
+                pass
 
 
 def _http_problem(error: HTTPException) -> Problem:

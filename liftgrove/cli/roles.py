@@ -2,6 +2,7 @@
 
 import os
 import socket
+import struct
 from typing import NoReturn
 
 import click
@@ -9,6 +10,8 @@ import click
 from liftgrove.cli.supervisor import role_command, supervise
 from liftgrove.errors import InputError
 from liftgrove.settings import Settings, is_loopback
+
+STALL_SECONDS = 60
 
 host_option = click.option("--host", default="127.0.0.1", show_default=True)
 port_option = click.option(
@@ -84,6 +87,9 @@ def _bind(host: str, port: int, settings: Settings) -> socket.socket:
         )
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    for direction in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+        # Connections inherit this, so a caller that stalls cannot keep a thread for ever.
+        listener.setsockopt(socket.SOL_SOCKET, direction, struct.pack("ll", STALL_SECONDS, 0))
     try:
         listener.bind((host, port))
     except OSError as error:

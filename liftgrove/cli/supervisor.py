@@ -24,6 +24,7 @@ from liftgrove.settings import Settings
 
 ADDRESS_FILE = "service.json"
 RESTART_PAUSE = 0.5
+PATIENCE_SECONDS = 15
 NO_REDIS = (
     "Neither valkey-server nor redis-server is on PATH. Install one (apt install redis-server, "
     "brew install valkey, or conda install -c conda-forge valkey-server), or set REDIS_URL."
@@ -87,14 +88,13 @@ def supervise(settings: Settings, listener: socket.socket, workers: int, example
         click.echo(
             "Starting. The first start compiles the kernels, which takes a minute.", err=True
         )
-        url, ready = _url(listener), False
-        while not stop.wait(0.25 if ready else 0.05):
-            _restart_the_dead(children, ready)
-            if not ready and (ready := _is_ready(url)):
-                _publish_address(data_dir, url, stack)
-                if example:
-                    arguments = url, settings
-                    threading.Thread(target=analyse_example, args=arguments, daemon=True).start()
+        url = _url(listener)
+        if _await_ready(url, children, stop):
+            _publish_address(data_dir, url, stack)
+            if example:
+                threading.Thread(target=analyse_example, args=(url, settings), daemon=True).start()
+        while not stop.wait(0.25):
+            _restart_the_dead(children)
         click.echo("Stopping, once running jobs end. Press Ctrl-C again not to wait.", err=True)
 
 
@@ -137,13 +137,9 @@ def _private_redis(data_dir: Path, lock: int, stack: ExitStack) -> Child:
     return Child(f"Redis (see {data_dir}/redis/redis.log)", [server, *arguments], (lock,))
 
 
-def _restart_the_dead(children: list[Child], ready: bool) -> None:
+def _restart_the_dead(children: list[Child]) -> None:
     for child in children:
-        if child.process.poll() is None:
-            continue
-        if not ready:
-            raise click.ClickException(f"{child.name} stopped while starting.")
-        if time.monotonic() - child.started > RESTART_PAUSE:
+        if child.process.poll() is not None and time.monotonic() - child.started > RESTART_PAUSE:
             click.echo(f"{child.name} stopped. Starting it again.", err=True)
             child.kill()
             child.start()
@@ -155,12 +151,26 @@ def _url(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _is_ready(url: str) -> bool:
-    try:
-        # No TLS is used, and loading certificates at each try would slow the start.
-        return httpx.get(f"{url}/readyz", trust_env=False, verify=False).is_success
-    except httpx.TransportError:
-        return False
+def _await_ready(url: str, children: list[Child], stop: threading.Event) -> bool:
+    """False if asked to stop first. Compiling may take long, but Redis and the store may not."""
+    last_hope = time.monotonic()
+    with httpx.Client(trust_env=False, timeout=60) as client:
+        while not stop.wait(0.05):
+            if dead := [child for child in children if child.process.poll() is not None]:
+                raise click.ClickException(f"{dead[0].name} stopped while starting.")
+            try:
+                answer = client.get(f"{url}/readyz").json()
+            except httpx.TransportError:
+                answer = {"code": "no_worker"}
+            if "code" not in answer:
+                return True
+            if answer["code"] == "no_worker":
+                last_hope = time.monotonic()
+            elif time.monotonic() - last_hope > PATIENCE_SECONDS:
+                raise click.ClickException(answer["detail"])
+            else:
+                stop.wait(1)
+    return False
 
 
 def _publish_address(data_dir: Path, url: str, stack: ExitStack) -> None:

@@ -1,5 +1,6 @@
 """Blobs in an S3-compatible bucket, which the usual AWS_* variables locate and unlock."""
 
+import logging
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +24,7 @@ def _stated_errors() -> Iterator[None]:
     try:
         yield
     except BaseError as error:
+        logging.getLogger(__name__).error("%s", str(error).partition("\n")[0])
         detail = "The object store did not answer, or refused the request. Retry later."
         raise StoreError("store_unavailable", detail) from error
 
@@ -36,7 +38,8 @@ class S3Blobs:
         # Opened on first use: a process that has used obstore hangs in its forked children.
         return S3Store.from_url(
             self.url,
-            client_options={"timeout": timedelta(minutes=30), "read_timeout": "30s"},
+            # Plain HTTP is used only if the operator's AWS_ENDPOINT_URL asks for it.
+            client_options={"timeout": "30m", "read_timeout": "30s", "allow_http": True},
             retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=10)},
         )
 

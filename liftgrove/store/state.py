@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from redis import Redis
+from redis import Redis, exceptions
 from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 
@@ -21,7 +21,7 @@ def connect(url: str, timeout: float) -> Redis:
         url or "redis://localhost",
         socket_timeout=timeout,
         socket_connect_timeout=1,
-        retry=Retry(ConstantBackoff(0), 1),
+        retry=Retry(ConstantBackoff(0), 1, (exceptions.ConnectionError,)),
         max_connections=1000,
     )
 

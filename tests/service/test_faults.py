@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
+import httpx
 import psutil
 import pytest
 from redis import Redis
@@ -18,7 +19,7 @@ from service.submission import MOST_WAITERS
 from tests.service.helpers import eventually, fit_quickly, is_gone, predict, problem, submit
 
 MOST_QUEUED = 4
-CACHE_BYTES = 60_000
+CACHE_BYTES = 1_000_000
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +36,7 @@ def service(running):
 
 @pytest.fixture
 def client(running):
-    eventually(lambda: running[1].get("/readyz").is_success)
+    eventually(lambda: is_ready(running[1]))
     return running[1]
 
 
@@ -47,6 +48,11 @@ def dataset(running):
 @pytest.fixture(scope="module")
 def stored(running):
     return fit_quickly(running[1], "stored")
+
+
+def is_ready(client):
+    with suppress(httpx.TransportError):
+        return client.get("/readyz").is_success
 
 
 def hold_a_fit(service, client, model, dataset):
@@ -128,7 +134,7 @@ def test_jobs_outlive_a_restart(service, client, model, dataset, role):
     victim.kill()
     horse.resume()
     eventually(lambda: processes(service, role) not in ([], [victim]))
-    eventually(lambda: client.get("/readyz", headers={"Connection": "close"}).is_success)
+    eventually(lambda: is_ready(client))
     assert_ends_in_one_version(client, model, running)
     assert_ends_in_one_version(client, f"{model}-queued", queued)
 
@@ -234,7 +240,7 @@ def test_a_corrupt_blob_is_a_clear_error_for_what_needs_it_alone(service, client
 def test_the_cache_keeps_to_its_budget(service, client, model):
     redis, sizes = Redis.from_url(service.redis_url), {}
     while sum(sizes.values()) <= CACHE_BYTES:
-        predict(client, fit_quickly(client, model, seed=len(sizes)))
+        predict(client, fit_quickly(client, model, seed=len(sizes), forest={"trees": 200}))
         (newest,) = set(redis.keys(f"liftgrove:cache:models/{model}/*")) - sizes.keys()
         sizes[newest] = redis.strlen(newest)
     assert sum(map(redis.strlen, redis.keys("liftgrove:cache:*"))) <= CACHE_BYTES

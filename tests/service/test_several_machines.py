@@ -72,7 +72,6 @@ def machines(tmp_path_factory):
         patch = stack.enter_context(pytest.MonkeyPatch.context())
         patch.setenv("AWS_ACCESS_KEY_ID", "dummy")
         patch.setenv("AWS_SECRET_ACCESS_KEY", "dummy-secret")
-        patch.setenv("AWS_ALLOW_HTTP", "true")
         patch.setenv(
             "AWS_ENDPOINT_URL", stack.enter_context(seaweed(tmp_path_factory.mktemp("s3")))
         )
@@ -100,7 +99,8 @@ def test_what_one_machine_is_asked_the_other_serves(machines, model):
     problem(one.get(f"{live}/cates"), 410)
     one.delete(f"/v1/models/{model}").raise_for_status()
     problem(other.get(live), 404)
-    keys = [blob["path"] for batch in S3Store.from_url(STORE_URL).list() for blob in batch]
+    bucket = S3Store.from_url(STORE_URL, client_options={"allow_http": True})
+    keys = [blob["path"] for batch in bucket.list() for blob in batch]
     assert keys
     assert not [key for key in keys if "/parts/" in key or dataset in key]
 
