@@ -19,6 +19,8 @@ from liftgrove.effects.options import FitOptions
 from liftgrove.policy.answer import answer
 from liftgrove.policy.decide import decide
 from liftgrove.policy.query import Budget, PolicyQuery
+from liftgrove.policy.search import best_tree, leaves
+from liftgrove.policy.splits import SplitSource
 from liftgrove.spec import Spec
 from liftgrove.tables.ingest import ingest
 
@@ -117,11 +119,22 @@ def peer_tree(trial, depth, seed):
     return tree.predict(trial.fresh.x)
 
 
+def best_possible_tree(trial, depth):
+    """Whom the best tree of this depth treats, given the true effects of the fresh units."""
+    features, rows = numeric_features(trial.fresh.x), np.arange(FRESH_UNITS)
+    splits = SplitSource.of(features, features.names, 64).splits([], np.ones(len(rows)), rows)
+    treated = np.zeros(len(rows))
+    for arm, leaf in leaves(best_tree(splits, trial.net[None], rows, depth, 1)[0], splits, rows):
+        treated[leaf] = arm
+    return treated
+
+
 def regret_run(case):
     trial = Trial(*case, "regret")
     ours = [PolicyQuery(depth=2), PolicyQuery(), PolicyQuery("ranking")]
     regrets = [trial.regret(trial.ask(query)[1]) for query in ours]
-    return [trial.regret(0), trial.regret(peer_tree(trial, 2, case[1])), *regrets]
+    floor, peer = best_possible_tree(trial, 2), peer_tree(trial, 2, case[1])
+    return [trial.regret(floor), trial.regret(peer), *regrets]
 
 
 def regret(designs, runs):
@@ -129,7 +142,7 @@ def regret(designs, runs):
     cases = [(design, seed) for design in designs for seed in range(runs)]
     means = np.reshape(replicate(regret_run, cases), (len(designs), runs, -1)).mean(axis=1)
     ratios = means[:, 2] / means[:, 1]
-    header = ["Design", "Nobody", "DRPolicyTree, depth 2", "Depth 2", "Default", "Ranking", "Ratio"]
+    header = ["Design", "Least at depth 2", "DRPolicyTree", "Ours", "Default", "Ranking", "Ratio"]
     print_table(header, [[d, *m, r] for d, m, r in zip(designs, means, ratios, strict=True)])
     pooled = means[:, 2].sum() / means[:, 1].sum()
     print(f"\nOurs / EconML at depth 2: mean of ratios {ratios.mean():.2f}, of totals {pooled:.2f}")

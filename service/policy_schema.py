@@ -135,7 +135,8 @@ class PolicyQuerySchema(Schema):
         if data.get("features") is not None:
             data["features"] = sorted(set(data["features"]))
         data.setdefault("kind", "tree" if data.get("rules") is None else "rule")
-        return PolicyQuery(**{k: tuple(v) if isinstance(v, list) else v for k, v in data.items()})
+        data |= {name: tuple(value) for name, value in data.items() if isinstance(value, list)}
+        return PolicyQuery(**data)
 
 
 class AttributesField(fields.Field[dict[str, str]]):

@@ -9,19 +9,23 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from liftgrove.arrays import Bools, Floats
+from liftgrove.arrays import Bools, Floats, Ints
 from liftgrove.effects.results import MetricFit, Nuisance
+from liftgrove.inference.estimate import from_influence
 from liftgrove.inference.scores import Half, Scores
 from liftgrove.policy.stakes import Guard, Stakes
 
-# The least share of a score's distance from its prediction that a search believes.
-SCORE_WEIGHT = 0.25
+# The share of a score's distance from its prediction that a search believes: the most where
+# the predictions tell nothing, falling once they fit the scores by this many standard errors.
+LEAST_SCORE_WEIGHT, MOST_SCORE_WEIGHT = 0.15, 0.5
+CONVINCING_ERRORS = 3.0
 # A guardrail met with no room to spare could never be confirmed. The search leaves this many
 # standard errors, but no more than this share of the drop that is allowed.
-MARGIN_ERRORS = 3.0
+MARGIN_ERRORS = 3.5
 MARGIN_SHARE = 0.75
 # Where the drop allowed is this many standard errors, no search can hide harm in the noise.
 SAFE_ERRORS = 20.0
+GUARDRAIL_SCORE_WEIGHT = 0.25
 LEAST_SHARE = 0.1
 
 
@@ -45,11 +49,20 @@ class Effects(NamedTuple):
             size = unit_size / mean_size
         return cls(np.ascontiguousarray(values.T[1:] - values.T[0]), predicted.T, size)
 
+    def score_weight(self, weight: Floats, cluster: Ints | None) -> float:
+        observed, predicted = _centred(self.observed, weight), _centred(self.predicted, weight)
+        terms = np.einsum("ki,ki,i->i", observed, predicted, weight)
+        error = from_influence(0, terms - weight * terms.sum(), cluster).se
+        evidence = max(terms.sum(), 0) / error / CONVINCING_ERRORS if error else 0
+        return float(np.clip(1 / (1 + evidence**2), LEAST_SCORE_WEIGHT, MOST_SCORE_WEIGHT))
+
     def blended(self, score_weight: float, weight: Floats) -> Floats:
         """Between the predictions and the scores, with the scores' own mean."""
-        residual = self.observed - self.predicted
-        residual -= np.einsum("ki,i->k", residual, weight)[:, None]
-        return self.observed - (1 - score_weight) * residual
+        return self.observed - (1 - score_weight) * _centred(self.observed - self.predicted, weight)
+
+
+def _centred(table: Floats, weight: Floats) -> Floats:
+    return table - np.einsum("ki,i->k", table, weight)[:, None]
 
 
 @dataclass(frozen=True)
@@ -71,6 +84,7 @@ class Objective:
     def of(cls, half: Half, nuisance: Nuisance, stakes: Stakes) -> Self:
         weight = stakes.weight / stakes.weight.sum()
         effects = Effects.of(half.scores[0], nuisance.metrics[0])
+        score_weight = effects.score_weight(weight, half.experiment.cluster)
         usage = [] if stakes.budget is None else [stakes.usage]
         pays = stakes.worth * effects.predicted > stakes.cost
         for guard in stakes.guards:
@@ -80,7 +94,7 @@ class Objective:
         allowance[:1] = stakes.budget or 0
         return cls(
             (stakes.worth * effects.observed - stakes.cost) * weight,
-            (stakes.worth * effects.blended(SCORE_WEIGHT, weight) - stakes.cost) * weight,
+            (stakes.worth * effects.blended(score_weight, weight) - stakes.cost) * weight,
             np.reshape(usage, (len(usage), *effects.observed.shape)) * weight,
             allowance,
             weight,
@@ -114,5 +128,7 @@ def _harms(
     permitted = max_drop - min(MARGIN_ERRORS * error, MARGIN_SHARE * max_drop)
     views = [effects.observed]
     if max_drop < SAFE_ERRORS * error:
-        views.append(effects.blended(max(SCORE_WEIGHT, max_drop / (SAFE_ERRORS * error)), weight))
+        views.append(
+            effects.blended(max(GUARDRAIL_SCORE_WEIGHT, max_drop / (SAFE_ERRORS * error)), weight)
+        )
     return [-guard.sign * view - permitted * effects.size for view in views]

@@ -24,8 +24,8 @@ from liftgrove.policy.stakes import Stakes, under
 BINS, FINE_BINS, ROWS_FOR_FINE_BINS = 32, 64, 100_000
 MIN_SHARE, MIN_ROWS = 0.01, 20
 FOLDS = 5
-# A deeper tree must win the cross-validation by this many standard errors.
-DEPTH_ERRORS = 0.5
+# A tree must beat a shallower one by this many standard errors for each level that it has.
+DEPTH_ERRORS = 0.1
 TIGHTENINGS = 8
 
 
@@ -120,16 +120,18 @@ class _Finder:
         shared = None if self.source.many_levels else self.whole.splits
         searches = [self._search(np.flatnonzero(fold != k), shared) for k in range(FOLDS)]
         prices = self._prices()
-        chosen, chosen_gains, trials = 0, np.zeros(len(fold)), []
+        chosen, trials, scores = 0, [], []
         for depth in range(EXACT_DEPTH + 1):
             if depth == EXACT_DEPTH and chosen < depth - 1:
                 break
-            gains = self._held_out_gains(searches, held_out, prices, depth)
-            trials.append(DepthTrial(depth, float(gains.sum())))
-            extra = gains - chosen_gains
+            actions = self._held_out_actions(searches, held_out, prices, depth)
+            trials.append(DepthTrial(depth, self._gain(actions, prices)))
+            scores.append(under(self.objective.observed, actions))
+            extra = scores[depth] - scores[chosen]
             error = from_influence(0, extra - self.objective.weight * extra.sum(), cluster).se
-            if depth == 0 or (error is not None and extra.sum() > DEPTH_ERRORS * error):
-                chosen, chosen_gains = depth, gains
+            lead = trials[depth].gain - trials[chosen].gain
+            if error is not None and lead > DEPTH_ERRORS * depth * error:
+                chosen = depth
         return chosen, tuple(trials)
 
     def _prices(self) -> Floats:
@@ -139,10 +141,10 @@ class _Finder:
         tree, _ = self.whole.priced(free, 2)
         return free if self.whole.is_within(tree) else self.whole.settle(tree, 2)[0]
 
-    def _held_out_gains(
+    def _held_out_actions(
         self, searches: list[LimitedSearch], held_out: list[Ints], prices: Floats, depth: int
-    ) -> Floats:
-        """Each unit's gain under the tree that was found without it, less any limit's breach."""
+    ) -> Ints:
+        """Each unit's arm under the tree that was found without it."""
         actions = np.zeros(self.discovery.rows, np.int64)
         for search, rows in zip(searches, held_out, strict=True):
             tree, _ = search.priced(prices, depth)
@@ -150,10 +152,14 @@ class _Finder:
                 tree = search.mend([tree], depth, search.allowance)
             for arm, leaf_rows in leaves(tree, search.splits, rows):
                 actions[leaf_rows] = arm
+        return actions
+
+    def _gain(self, actions: Ints, prices: Floats) -> float:
+        """What the actions earn, less the price of any limit that they break."""
         objective = self.objective
         used = np.array([under(usage, actions).sum() for usage in objective.usage])
         penalty = prices @ np.maximum(used - objective.allowance, 0)
-        return under(objective.expected, actions) - penalty * objective.weight
+        return float(under(objective.expected, actions).sum() - penalty)
 
     def _search(self, rows: Ints, splits: Splits | None) -> LimitedSearch:
         if splits is None:
