@@ -1,11 +1,11 @@
-"""Seeded divisions of units that keep clusters whole and arms in proportion."""
+"""Units in clusters: seeded divisions that keep them whole, and sums over them."""
 
 import zlib
 
 import numpy as np
 from numpy.random import Generator
 
-from liftgrove.arrays import Ints
+from liftgrove.arrays import Floats, Ints
 
 
 def stream(seed: int, purpose: str) -> Generator:
@@ -28,3 +28,12 @@ def assign_folds(arm: Ints, cluster: Ints | None, folds: int, rng: Generator) ->
     fold = np.empty(len(arm), np.int64)
     fold[dealt] = np.arange(len(arm)) % folds
     return fold
+
+
+def cluster_sums(terms: Floats, cluster: Ints | None) -> Floats:
+    """Sums over each cluster of a vector, or of each column of a matrix."""
+    if cluster is None:
+        return terms
+    if terms.ndim == 1:
+        return np.bincount(cluster, terms).astype(np.float64)
+    return np.column_stack([np.bincount(cluster, column) for column in terms.T])

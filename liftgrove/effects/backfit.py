@@ -5,92 +5,89 @@ ascent on a mean-field posterior: each term in turn is replaced by its posterior
 others, and the mixture prior over shapes is learned from all the terms that share a parent.
 """
 
-import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from liftgrove.arrays import Bools, Floats, Ints, Singles
-from liftgrove.effects import shapes
-from liftgrove.effects.shapes import CURVE, FAMILIES, NONE
+from liftgrove.effects.shapes import FAMILIES, curve_spectrum, posterior_table
 from liftgrove.trees.kernel import kernel
+
+# A stored term's parent is one of these, or the position of another term of its fold.
+NO_PARENT, ALL_MAINS, ONLY_A_PARENT = -1, -2, -3
 
 MOST_SWEEPS = 12
 NEGLIGIBLE = 0.02  # a change in squared error, in units of one parameter's sampling variance
+ANCHOR_ROWS = 5  # pseudo-rows at 0, spread over a term's bins so that a rare bin cannot run away
+SIDE_ROWS = 25  # a step or hinge needs this many on each side
+
+
+class Columns(NamedTuple):
+    """The features. `centre`, `waves` and `echo` have one entry per bin."""
+
+    fine: Any
+    bin_start: Ints
+    is_category: Bools
+    inflation: Floats  # how much clusters add to each column's noise
+    centre: Floats
+    waves: Floats
+    echo: Floats  # the main effects found so far, as shapes that a product may reuse
+
+
+class Terms(NamedTuple):
+    column: Ints
+    parent: Ints  # a line of `multipliers`
+    table_start: Ints
+    multipliers: Singles  # (parents, rows)
+    prior: Floats  # (parents, families): pseudo-counts
 
 
 @kernel
 def backfit(
-    fine: Any,
-    bin_start: Ints,
-    is_category: Bools,
-    centre: Floats,
-    basis: Floats,
-    inflation: Floats,
-    column: Ints,
-    parent: Ints,
-    multipliers: Singles,
-    prior: Floats,
-    residual: Floats,
-    h: Floats,
-    table_start: Ints,
+    columns: Columns, terms: Terms, residual: Floats, h: Floats, rows: int
 ) -> tuple[Floats, Floats]:
     """Fit the terms to `residual`, which is updated. Returns their tables and their strengths.
 
-    `prior` holds pseudo-counts of each family, per parent. A term's strength is its sum of
-    squares in units of the noise, and is 0 if its table is.
+    A term's strength is its sum of squares in units of the noise, and is 0 if its table is.
     """
-    terms = len(column)
-    tables, weights = np.zeros(table_start[-1]), np.zeros(table_start[-1])
-    spectra = []
-    for term in range(terms):
-        bin_h = weights[table_start[term] : table_start[term + 1]]
-        bins, scale = fine[column[term]], multipliers[parent[term]]
-        for row in range(len(h)):
-            bin_h[bins[row]] += h[row] * scale[row] * scale[row]
-        first, stop = bin_start[column[term]] + 1, bin_start[column[term] + 1]
-        if is_category[column[term]] or bin_h[1:].sum() <= 0:
-            spectra.append((np.empty((0, 0)), np.empty(0)))
-        else:
-            spectra.append(shapes.curve_spectrum(bin_h[1:], basis[first:stop]))
-
-    counts = prior.copy()
-    posterior, strength = np.zeros((terms, FAMILIES)), np.zeros(terms)
+    count = len(terms.column)
+    tables, strength = np.zeros(terms.table_start[-1]), np.zeros(count)
+    fixed = [_fixed_sums(columns, terms, term, residual, h, rows) for term in range(count)]
+    least_side = min(0.1, max(SIDE_ROWS / rows, 0.002))
+    counts, families = terms.prior.copy(), np.zeros((count, FAMILIES))
     visit_all = True
     for sweep in range(MOST_SWEEPS):
-        noise = _noise(residual, h, multipliers)
+        noise = _noise(residual, h, terms.multipliers)
         moved = 0.0
-        for term in range(terms):
-            if noise[parent[term]] <= 0 or not (visit_all or strength[term] > 0):
+        for term in range(count):
+            column, parent = terms.column[term], terms.parent[term]
+            if noise[parent] <= 0 or not (visit_all or strength[term] > 0):
                 continue
-            table = tables[table_start[term] : table_start[term + 1]]
-            bin_h = weights[table_start[term] : table_start[term + 1]]
-            bins, scale = fine[column[term]], multipliers[parent[term]]
-            g, precision = np.zeros(len(table)), np.empty(len(table))
+            table = tables[terms.table_start[term] : terms.table_start[term + 1]]
+            bins, scale = columns.fine[column], terms.multipliers[parent]
+            observed, weight = fixed[term][0], fixed[term][1]
+            g = np.empty(len(table))
+            for index in range(len(table)):
+                g[index] = observed[index] * table[index]
             for row in range(len(h)):
                 g[bins[row]] += residual[row] * scale[row]
-            variance = noise[parent[term]] * inflation[column[term]]
-            for index in range(len(table)):
-                g[index] = (g[index] + bin_h[index] * table[index]) / variance
-                precision[index] = bin_h[index] / variance
 
-            family = posterior[term]
-            for index in range(FAMILIES):
-                counts[parent[term], index] -= family[index]
-                family[index] = math.log(counts[parent[term], index])
-            x = centre[bin_start[column[term]] : bin_start[column[term] + 1]]
-            waves, sizes = spectra[term]
-            update = _posterior_table(
-                g, precision, is_category[column[term]], x, waves, sizes / variance, family
+            variance = noise[parent] * columns.inflation[column]
+            update, variance = _robust_table(
+                columns,
+                column,
+                g,
+                fixed[term],
+                variance,
+                least_side,
+                counts[parent],
+                families[term],
             )
-            for index in range(FAMILIES):
-                counts[parent[term], index] += family[index]
-
-            size = _sum_of_squares(update, precision)
+            size = _sum_of_squares(update, weight) / variance
             kept = size > NEGLIGIBLE
             for index in range(len(table)):
                 update[index] = kept * update[index] - table[index]
-            change = _sum_of_squares(update, precision)
+            change = _sum_of_squares(update, weight) / variance
             if change > NEGLIGIBLE or kept != (strength[term] > 0):
                 for index in range(len(table)):
                     table[index] += update[index]
@@ -103,6 +100,74 @@ def backfit(
             break
         visit_all = settled or sweep == 0 or sweep == MOST_SWEEPS - 3
     return tables, strength
+
+
+FixedSums = tuple[Floats, Floats, Floats, Floats, Floats]
+
+
+@kernel
+def _fixed_sums(
+    columns: Columns, terms: Terms, term: int, residual: Floats, h: Floats, rows: int
+) -> FixedSums:
+    """Per bin: its weight, that with the anchor, and its squared gradients. Then its curves."""
+    column = terms.column[term]
+    bins, scale = columns.fine[column], terms.multipliers[terms.parent[term]]
+    first, stop = columns.bin_start[column], columns.bin_start[column + 1]
+    observed, weight, squares = (
+        np.zeros(stop - first),
+        np.zeros(stop - first),
+        np.zeros(stop - first),
+    )
+    for row in range(len(h)):
+        observed[bins[row]] += h[row] * scale[row] ** 2
+        squares[bins[row]] += (residual[row] * scale[row]) ** 2
+    anchor = ANCHOR_ROWS / rows * observed.sum() / len(observed)
+    for index in range(len(observed)):
+        on_a_scale = index > 0 and not columns.is_category[column]
+        weight[index] = observed[index] + anchor * (on_a_scale or observed[index] > 0)
+    if columns.is_category[column] or anchor <= 0:
+        return observed, weight, squares, np.empty((0, 0)), np.empty(0)
+    waves, sizes = curve_spectrum(weight[1:], columns.waves[first + 1 : stop])
+    return observed, weight, squares, waves, sizes
+
+
+@kernel
+def _robust_table(
+    columns: Columns,
+    column: int,
+    g: Floats,
+    fixed: FixedSums,
+    variance: float,
+    least_side: float,
+    counts: Floats,
+    family: Floats,
+) -> tuple[Floats, float]:
+    """A term's table and the noise variance assumed. Its share of `counts` is replaced.
+
+    A shape that leans on bins noisier than the rest is weighed again at their noise, so that a few
+    huge outcomes cannot pass for a pattern.
+    """
+    _, weight, squares, waves, sizes = fixed
+    first, stop = columns.bin_start[column], columns.bin_start[column + 1]
+    shape = columns.is_category[column], columns.centre[first:stop], columns.echo[first:stop]
+    for index in range(FAMILIES):
+        counts[index] = max(counts[index] - family[index], 1e-9)
+    for attempt in range(2):
+        for index in range(FAMILIES):
+            family[index] = np.log(counts[index])
+        table = posterior_table(g, weight, variance, *shape, waves, sizes, least_side, family)
+        size = _sum_of_squares(table, weight)
+        if attempt or size < NEGLIGIBLE * variance:
+            break
+        unevenness = (
+            _sum_of_squares(table, squares) / size * weight.sum() / (squares.sum() + 1e-300)
+        )
+        if unevenness < 1.1:
+            break
+        variance *= unevenness
+    for index in range(FAMILIES):
+        counts[index] += family[index]
+    return table, variance
 
 
 @kernel
@@ -127,50 +192,6 @@ def _noise(residual: Floats, h: Floats, multipliers: Singles) -> Floats:
 
 
 @kernel
-def _centre(g: Floats, h: Floats) -> float:
-    """Remove the constant from gradients, and return their total weight."""
-    g_total, h_total = g.sum(), h.sum()
-    if h_total > 0:
-        for index in range(len(g)):
-            g[index] -= h[index] * g_total / h_total
-    return h_total
-
-
-@kernel
-def _posterior_table(
-    g: Floats, h: Floats, is_category: bool, x: Floats, waves: Floats, sizes: Floats, family: Floats
-) -> Floats:
-    """A term's table, with weighted mean 0. `family` goes from log prior to posterior."""
-    total = _centre(g, h)
-    first = 0 if is_category else 1  # a number's missing values have no place in its order
-    missing = np.zeros(1)
-    if not is_category and 0 < h[0] < total:
-        odds = shapes.weigh_atoms(g[:1], np.full(1, h[0] * (1 - h[0] / total)), missing) - 2
-        missing[0] /= 1 + math.exp(-odds)
-    g, h = g[first:], h[first:]
-    present = _centre(g, h)
-    options, evidence = np.zeros((FAMILIES, len(g))), np.zeros(FAMILIES)
-    if is_category:
-        shapes.category_shapes(g, h, options, evidence)
-    elif present > 0:
-        shapes.broken_line_shapes(g, h, x[1:], options, evidence)
-        coefficients = np.empty(len(sizes))
-        evidence[CURVE] = shapes.weigh_spectrum(np.dot(g, waves), sizes, coefficients)
-        np.dot(waves, coefficients, options[CURVE])
-    for index in range(NONE + 1, FAMILIES):
-        family[index] += evidence[index]
-    shapes.to_posterior(family)
-
-    mixed = np.dot(family, options)
-    level = np.dot(mixed, h) / present if present > 0 else 0.0
-    missing_share = 1 - present / total if total > 0 else 0.0
-    table = np.full(first + len(g), missing[0] * (1 - missing_share))
-    for index in range(len(g)):
-        table[first + index] = mixed[index] - level - missing[0] * missing_share
-    return table
-
-
-@kernel
 def add_terms(
     fine: Any,
     term_start: Ints,
@@ -181,10 +202,7 @@ def add_terms(
     tables: Singles,
     by_fold: Singles,
 ) -> None:
-    """Add each fold's terms to its line of `by_fold`.
-
-    A parent is -1 for none, -2 for the sum of the fold's first `main_terms` terms, or one of them.
-    """
+    """Add each fold's terms, of which the first `main_terms` are its main effects, to its line."""
     mains = np.empty(by_fold.shape[1], np.float32)
     for fold, total in enumerate(by_fold):
         first = term_start[fold]
@@ -192,14 +210,14 @@ def add_terms(
             mains[row] = 0
         for term in range(first, term_start[fold + 1]):
             table, bins = tables[table_start[term] :], fine[column[term]]
-            if parent[term] == -1:
+            if parent[term] == NO_PARENT:
                 target = mains if term < first + main_terms[fold] else total
                 for row in range(len(total)):
                     target[row] += table[bins[row]]
-            elif parent[term] == -2:
+            elif parent[term] == ALL_MAINS:
                 for row in range(len(total)):
                     total[row] += table[bins[row]] * mains[row]
-            else:
+            elif parent[term] != ONLY_A_PARENT:
                 other = first + parent[term]
                 other_table, other_bins = tables[table_start[other] :], fine[column[other]]
                 for row in range(len(total)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -80,13 +81,23 @@ def fit_units(
     with _blas.limit(limits=1):
         report("nuisance")
         assignment = _assignment(experiment, options.seed, folds or _fold_count(experiment.rows))
-        primary = experiment.metrics[0]
-        metrics = [
-            _fit_metric(assignment, m, options.seed, m is primary) for m in experiment.metrics
+        primary, *others = experiment.metrics
+        scored = partial(_fit_for_scores, assignment, options.seed)
+        numerator = None if primary.denominator is None else scored(primary.values)
+        denominator, uncapped = scored(primary.denominator), scored(primary.uncapped)
+        other_fits = [
+            MetricFit(
+                fit_for_scores(assignment, m.values, options.seed),
+                scored(m.denominator),
+                scored(m.uncapped),
+            )
+            for m in others
         ]
-        served, values = _served_outcome(assignment, primary, metrics[0])
+        served, values = assignment, primary.values
+        if numerator is not None and denominator is not None:
+            served, values = _linearised(assignment, primary, numerator, denominator)
         outcome = Standardised.of(values)
-        levels = fit_levels(served, outcome.values, options.seed)
+        levels = fit_levels(served, outcome, options.seed)
         report("forest")
         level, arm_fits = fit_effects(served, outcome, levels, options)
 
@@ -101,10 +112,9 @@ def fit_units(
         bound=1.0 if primary.kind == "binary" else float(np.finfo(np.float64).max),
     )
     cate, cate_se = model.in_outcome_units(np.array([fitted.moments for fitted in arm_fits]))
-    if primary.denominator is None:
-        effect = cate / (outcome.scale or 1)
-        metrics[0] = replace(metrics[0], values=outcome.restore(assignment, levels.level, effect))
-    return Pass(Nuisance(assignment.propensity, tuple(metrics)), model, cate, cate_se, arm_fits)
+    own = numerator or outcome.restore(assignment, levels.level, cate / (outcome.scale or 1))
+    metrics = MetricFit(own, denominator, uncapped), *other_fits
+    return Pass(Nuisance(assignment.propensity, metrics), model, cate, cate_se, arm_fits)
 
 
 def estimate_propensity(experiment: Experiment, seed: int) -> Floats:
@@ -127,39 +137,29 @@ def _assignment(experiment: Experiment, seed: int, folds: int) -> Assignment:
     units = Units(binning, binning.apply(experiment.features.values), cluster, fold, folds, side)
     weight = experiment.weight / experiment.weight.mean()
     if experiment.probability is not None:
-        return Assignment(units, arm, experiment.probability, weight)
+        return Assignment(units, arm, experiment.probability, weight, experiment.stratum)
     shares = np.maximum(np.bincount(arm, weight, arms) / len(arm), 1e-9)
-    assignment = Assignment(units, arm, np.tile(shares, (len(arm), 1)), weight)
+    assignment = Assignment(units, arm, np.tile(shares, (len(arm), 1)), weight, experiment.stratum)
     if not assignment.can_learn:
         return assignment
     learned = fit_propensity(units, arm, arms, weight, stream(seed, "propensity"))
     return replace(assignment, propensity=learned)
 
 
-def _fit_metric(assignment: Assignment, metric: Metric, seed: int, served: bool) -> MetricFit:
-    def fit(values: Floats | None) -> OutcomeFit | None:
-        return None if values is None else fit_for_scores(assignment, values, seed)
-
-    later = served and metric.denominator is None
-    values = (
-        OutcomeFit(np.empty(0), np.empty(0))
-        if later
-        else fit_for_scores(assignment, metric.values, seed)
-    )
-    return MetricFit(values, fit(metric.denominator), fit(metric.uncapped))
+def _fit_for_scores(assignment: Assignment, seed: int, values: Floats | None) -> OutcomeFit | None:
+    return None if values is None else fit_for_scores(assignment, values, seed)
 
 
-def _served_outcome(
-    assignment: Assignment, metric: Metric, fitted: MetricFit
+def _linearised(
+    assignment: Assignment, metric: Metric, numerator: OutcomeFit, denominator: OutcomeFit
 ) -> tuple[Assignment, Floats]:
-    """A ratio of sums becomes an outcome whose mean, given X and the arm, is their own ratio."""
-    if metric.denominator is None or fitted.denominator is None:
-        return assignment, metric.values
+    """A ratio of sums as an outcome whose mean, given X and the arm, is their own ratio."""
+    assert metric.denominator is not None
     arm, weight = assignment.arm, assignment.weight
     typical = np.average(metric.denominator, weights=weight)
-    size = np.maximum(fitted.denominator.baseline, typical / 10)
+    size = np.maximum(denominator.baseline, typical / 10)
     overall = np.average(metric.values, weights=weight) / typical
-    ratio = overall + (fitted.values.baseline - overall * fitted.denominator.baseline) / size
+    ratio = overall + (numerator.baseline - overall * denominator.baseline) / size
     by_arm = np.bincount(arm, weight * metric.denominator) / np.bincount(arm, weight * size)
     linear = ratio + (metric.values - ratio * metric.denominator) / (
         size * np.maximum(by_arm, 0.1)[arm]

@@ -21,7 +21,7 @@ from liftgrove.trees.grow import Limits
 from liftgrove.trees.histogram import EFFECT_VARIANCE, R_LOSS
 
 MIN_CHILD_SHARE = 0.05
-MOST_ROWS_PER_TREE = 500_000
+MOST_ROWS_PER_TREE = 250_000
 TREE_MULTIPLE = 2 * honest.TREES_PER_BAG
 NO_CLUSTERS = np.empty(0, np.int64)
 

@@ -1,23 +1,29 @@
 """The model that a version serves. It holds tables and trees, and no training rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Self
 
 import numpy as np
 
 from liftgrove.arrays import Floats, Ints, Singles
+from liftgrove.effects.boosting import Boosted
 from liftgrove.effects.forest import Forest
+from liftgrove.effects.problem import CrossFitted
 from liftgrove.effects.smooth import Smooth
+from liftgrove.effects.surface import Surface
 from liftgrove.experiment import Feature
 from liftgrove.threads import parallel_map, row_blocks
 from liftgrove.trees.binned import Binned, Binning, beside
-from liftgrove.trees.boost import add_trees
-from liftgrove.trees.ensemble import Ensemble
 from liftgrove.trees.kernel import kernel
 
 BLOCK_ROWS = 8192
 OWN_FOLD_UNKNOWN = np.empty(0, np.int64)
+
+
+def relative_size(level: Floats, zero: float | None) -> Floats | None:
+    """A standardised level as a multiple of the average, if the outcome has a floor at `zero`."""
+    return None if zero is None else np.maximum(1 - level / zero, 0.05)
 
 
 @dataclass(frozen=True)
@@ -26,33 +32,45 @@ class Level:
 
     smooth: Smooth
     binning: Binning
-    zero: float  # where the outcome's own 0 lies after standardising
+    zero: float | None
 
     def append_to(self, binned: Binned, level: Floats) -> Binned:
         return beside(binned, self.binning.apply(level[None]))
 
-    def size(self, level: Floats) -> Floats:
-        """The level as a multiple of the average, for effects that are a share of it."""
-        return np.maximum(1 - level / self.zero, 0.05)
-
 
 @dataclass(frozen=True)
 class Component:
-    """One cross-fitted estimate of the effect: a smooth model, trees, or both."""
+    """One cross-fitted estimate of how the effect varies, made by exactly one of three models."""
 
     name: str
     offset: Singles  # per fold, what brings its mean over the training rows to 0
-    smooth: Smooth | None = None
-    trees: Ensemble | None = None
-    relative: bool = False
+    relative: bool  # whether the model gives the effect as a multiple of the level's size
+    smooth: Smooth | None
+    surface: Surface | None
+    boosted: Boosted | None
+
+    @classmethod
+    def centred(
+        cls, name: str, model: CrossFitted, by_fold: Singles, size: Floats | None = None
+    ) -> tuple[Self, Singles]:
+        """The component, and the model's training predictions turned in place into its own."""
+        if size is not None:
+            by_fold *= size
+        offset = -by_fold.mean(axis=1, dtype=np.float64).astype(np.float32)
+        by_fold += offset[:, None]
+        return cls(
+            name,
+            offset,
+            relative=size is not None,
+            smooth=model if isinstance(model, Smooth) else None,
+            surface=model if isinstance(model, Surface) else None,
+            boosted=model if isinstance(model, Boosted) else None,
+        ), by_fold
 
     def by_fold(self, binned: Binned, size: Floats | None) -> Singles:
-        if self.smooth is None:
-            total = np.zeros((len(self.offset), len(binned.coarse)), np.float32)
-        else:
-            total = self.smooth.by_fold(binned)
-        if self.trees is not None:
-            add_trees(*self.trees.arrays, *binned, total)
+        model = self.smooth or self.surface or self.boosted
+        assert model is not None
+        total = model.by_fold(binned)
         if self.relative and size is not None:
             total *= size
         total += self.offset[:, None]
@@ -71,9 +89,22 @@ class Blend:
 
     def apply(self, forest: tuple[Floats, Floats], parts: list[Singles], fold: Ints) -> Floats:
         """Effects and variances, stacked. With `fold`, each row uses the fold that left it out."""
-        stacked = np.array(parts) if parts else np.empty((0, 1, len(forest[0])), np.float32)
-        numbers = self.average, self.forest_mean, self.common_variance
-        return _blend(*forest, stacked, fold, self.weights, self.covariance, *numbers)
+        numbers = (
+            self.weights,
+            self.covariance,
+            self.average,
+            self.forest_mean,
+            self.common_variance,
+        )
+
+        def blend(rows: slice) -> Floats:
+            effect, variance = forest[0][rows], forest[1][rows]
+            stacked = np.array(
+                [part[:, rows] for part in parts] or np.empty((0, 1, len(effect)), np.float32)
+            )
+            return _blend(effect, variance, stacked, fold[rows], *numbers)
+
+        return _over_blocks(blend, len(forest[0]))
 
 
 @dataclass(frozen=True)
@@ -104,9 +135,8 @@ class EffectModel:
 
     def predict(self, values: Floats) -> tuple[Floats, Floats]:
         """Effects and standard errors, each (units, treated arms), for `Features.values`."""
-        blocks = row_blocks(values.shape[1], BLOCK_ROWS) or [slice(0, 0)]
-        moments = parallel_map(lambda block: self._predict_block(values[:, block]), blocks)
-        return self.in_outcome_units(np.concatenate(moments, axis=2))
+        moments = _over_blocks(lambda rows: self._predict_block(values[:, rows]), values.shape[1])
+        return self.in_outcome_units(moments)
 
     def in_outcome_units(self, moments: Floats) -> tuple[Floats, Floats]:
         """From (treated arms, effect and variance, units)."""
@@ -120,8 +150,17 @@ class EffectModel:
         if self.level is not None:
             by_fold = self.level.smooth.by_fold(binned)
             level = by_fold.sum(axis=0, dtype=np.float64) / len(by_fold)
-            binned, size = self.level.append_to(binned, level), self.level.size(level)
+            binned, size = (
+                self.level.append_to(binned, level),
+                relative_size(level, self.level.zero),
+            )
         return np.array([arm.predict(binned, size) for arm in self.arm_models])
+
+
+def _over_blocks(function: Callable[[slice], Floats], rows: int) -> Floats:
+    if rows <= BLOCK_ROWS:
+        return function(slice(0, rows))
+    return np.concatenate(parallel_map(function, row_blocks(rows, BLOCK_ROWS)), axis=-1)
 
 
 @kernel

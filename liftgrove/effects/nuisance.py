@@ -1,4 +1,4 @@
-"""Cross-fitted models of what is not the effect: the outcome's level, its noise, and who is treated."""
+"""Cross-fitted models of the outcome's level, of its noise, and of who is treated."""
 
 import numpy as np
 from numpy.random import Generator
@@ -9,9 +9,10 @@ from liftgrove.effects.boosting import Schedule, fit_boosted
 from liftgrove.effects.problem import Loss, Units
 from liftgrove.effects.smooth import Smooth, fit_smooth
 
-LEVEL_SCHEDULE = Schedule(depth=4, rate=0.15, most_rounds=400, min_leaf=10, ridge_rows=5)
-PROPENSITY_SCHEDULE = Schedule(depth=3, rate=0.1, most_rounds=200, min_leaf=20, ridge_rows=30)
+LEVEL_SCHEDULE = Schedule(depth=4, rate=0.15, most_trees=400, min_leaf=10, ridge_rows=5)
+PROPENSITY_SCHEDULE = Schedule(depth=3, rate=0.1, most_trees=200, min_leaf=20, ridge_rows=30)
 LEAST_PROPENSITY = 0.01
+LEAST_STRATUM = 50
 NOISE_GROUPS = 10
 ROWS_PER_NOISE_GROUP = 300
 
@@ -21,31 +22,55 @@ def regression(target: Floats, weight: Floats) -> Loss:
 
 
 def smooth_prediction(units: Units, loss: Loss) -> Floats:
-    return units.own(fit_smooth(units, loss).by_fold(units.binned))
+    return units.out_of_fold(fit_smooth(units, loss))
 
 
 def boosted_prediction(
     units: Units, loss: Loss, start: Smooth, schedule: Schedule, rng: Generator
 ) -> Floats:
     """Trees take up whatever the smooth model has left."""
-    by_fold = start.by_fold(units.binned)
+    by_fold = units.by_fold(start)
     fit_boosted(units, loss, by_fold, schedule, rng)
     return units.own(by_fold)
 
 
-def precision(level: Floats, residual: Floats) -> Floats:
-    """Relative inverse variances. In conversions, counts and revenue, noise grows with the level."""
+def stratum_offsets(units: Units, stratum: Ints | None, loss: Loss) -> Floats | float:
+    """Each stratum's mean residual outside the row's fold, such as the drift during a ramp.
+
+    Small strata get none: there, the other rows' arms give away a row's own.
+    """
+    if stratum is None:
+        return 0.0
+    cell, cells = stratum * units.folds + units.fold, (stratum.max() + 1) * units.folds
+    g, h = (
+        np.bincount(stratum, sums)[stratum] - np.bincount(cell, sums, cells)[cell] for sums in loss
+    )
+    return np.where(np.bincount(stratum)[stratum] >= LEAST_STRATUM, g / (h + 5 * loss.h.mean()), 0)
+
+
+def precision(level: Floats, residual: Floats, size: Floats | None) -> Floats:
+    """Relative inverse variances, as a function of the level.
+
+    In conversions, counts and revenue the variance is close to a power of the level's `size`. That
+    law is what reaches the few very large units, which no group of their own could measure.
+    """
     groups = min(NOISE_GROUPS, len(level) // ROWS_PER_NOISE_GROUP)
     squares = np.square(residual)
-    if groups < 2 or not squares.any() or np.ptp(level) == 0:
+    position = level if size is None else np.log(size)
+    if groups < 2 or not squares.any():
         return np.ones(len(level))
-    inner = np.quantile(level, np.arange(1, groups) / groups)
-    group = np.searchsorted(inner, level)
+    group = np.searchsorted(np.quantile(position, np.arange(1, groups) / groups), position)
     counts = np.bincount(group)
-    present = counts > 0
-    typical_level = np.bincount(group, level)[present] / counts[present]
+    present = counts >= ROWS_PER_NOISE_GROUP / 2
+    typical = np.bincount(group, position)[present] / counts[present]
     variance = np.bincount(group, squares)[present] / counts[present] / squares.mean()
-    inverse = 1 / np.interp(level, typical_level, 0.95 * variance + 0.05)
+    log_variance = np.log(variance + 0.02)
+    power = 0.0
+    if size is not None and len(typical) > 1:
+        spread = typical - typical.mean()
+        power = np.clip(spread @ log_variance / (spread @ spread + 1e-3), 0, 2)
+    rest = np.interp(position, typical, log_variance - power * typical)
+    inverse = np.exp(-rest - power * np.maximum(position, typical[0]))
     return inverse / inverse.mean()
 
 

@@ -12,13 +12,14 @@ import numpy as np
 from liftgrove.arrays import Floats, Ints
 from liftgrove.effects import estimators
 from liftgrove.effects.estimators import ArmFit, Comparison
-from liftgrove.effects.model import Level
+from liftgrove.effects.model import Level, relative_size
 from liftgrove.effects.nuisance import (
     LEVEL_SCHEDULE,
     boosted_prediction,
     precision,
     regression,
     smooth_prediction,
+    stratum_offsets,
 )
 from liftgrove.effects.options import FitOptions
 from liftgrove.effects.problem import Units
@@ -39,6 +40,7 @@ class Assignment:
     arm: Ints
     propensity: Floats
     weight: Floats
+    stratum: Ints | None
 
     @property
     def treated_arms(self) -> range:
@@ -86,7 +88,7 @@ class Standardised:
     values: Floats
     mean: float
     scale: float
-    never_negative: bool
+    zero: float | None  # where 0 now lies, for an outcome that never goes below it
 
     @classmethod
     def of(cls, outcome: Floats) -> "Standardised":
@@ -94,14 +96,15 @@ class Standardised:
         values = (outcome - mean) / scale if scale > 0 else np.zeros(len(outcome))
         # Single precision hides the rounding that a change of units would bring.
         values = values.astype(np.float32).astype(np.float64)
-        return cls(values, mean, scale, bool(outcome.min() >= 0))
+        return cls(values, mean, scale, -mean / scale if outcome.min() >= 0 and scale > 0 else None)
 
     def restore(self, assignment: Assignment, level: Floats, effect: Floats) -> OutcomeFit:
         baseline = self.mean + self.scale * assignment.baseline(level, effect)
         return OutcomeFit(baseline, self.scale * effect)
 
 
-def fit_levels(assignment: Assignment, outcome: Floats, seed: int) -> Levels:
+def fit_levels(assignment: Assignment, standard: Standardised, seed: int) -> Levels:
+    outcome = standard.values
     units, weight = assignment.units, assignment.weight
     arms = assignment.propensity.shape[1]
     totals = np.bincount(assignment.arm, weight, arms)
@@ -110,11 +113,12 @@ def fit_levels(assignment: Assignment, outcome: Floats, seed: int) -> Levels:
     target = assignment.without_effects(outcome, effect)
     if not assignment.can_learn:
         level = np.full(len(outcome), np.average(target, weights=weight))
+        level += stratum_offsets(units, assignment.stratum, regression(target - level, weight))
         return Levels(None, level, level, np.ones(len(outcome)), effect)
 
     smooth = fit_smooth(units, regression(target, weight))
-    level = units.own(smooth.by_fold(units.binned))
-    precise = precision(level, target - level)
+    level = units.out_of_fold(smooth)
+    precise = precision(level, target - level, relative_size(level, standard.zero))
     comparisons = (
         assignment.comparison(k, outcome, level, effect) for k in assignment.treated_arms
     )
@@ -123,19 +127,26 @@ def fit_levels(assignment: Assignment, outcome: Floats, seed: int) -> Levels:
     explains_noise = np.var(cleaner - level) < 0.99 * np.var(target - level)
     if explains_noise:
         effect, target = pilot, cleaner
-        precise = precision(level, target - level)
+        precise = precision(level, target - level, relative_size(level, standard.zero))
     loss = regression(target, weight * precise)
     if explains_noise or precise.std() > UNEVEN_NOISE:
         smooth = fit_smooth(units, loss)
-        level = units.own(smooth.by_fold(units.binned))
+        level = units.out_of_fold(smooth)
     boosted = boosted_prediction(units, loss, smooth, LEVEL_SCHEDULE, stream(seed, "level"))
-    return Levels(smooth, level, boosted, precision(level, target - boosted), effect)
+    boosted += stratum_offsets(units, assignment.stratum, regression(target - boosted, weight))
+    return Levels(
+        smooth,
+        level,
+        boosted,
+        precision(level, target - boosted, relative_size(level, standard.zero)),
+        effect,
+    )
 
 
 def fit_for_scores(assignment: Assignment, outcome: Floats, seed: int) -> OutcomeFit:
     """Enough for doubly robust scores, where no unit's effect is served."""
     standard = Standardised.of(outcome)
-    levels = fit_levels(assignment, standard.values, seed)
+    levels = fit_levels(assignment, standard, seed)
     return standard.restore(assignment, levels.level, levels.effect)
 
 
@@ -144,11 +155,10 @@ def fit_effects(
 ) -> tuple[Level | None, list[ArmFit]]:
     units, level, size = assignment.units, None, None
     if options.estimator == "auto" and levels.smooth is not None:
-        zero = -outcome.mean / outcome.scale if outcome.mean * outcome.scale > 0 else -1.0
-        level = Level(levels.smooth, Binning.of_number(levels.smooth_level), zero)
+        level = Level(levels.smooth, Binning.of_number(levels.smooth_level), outcome.zero)
         binned = level.append_to(units.binned, levels.smooth_level)
         units = replace(units, binning=units.binning.followed_by(level.binning), binned=binned)
-        size = level.size(levels.smooth_level) if outcome.never_negative else None
+        size = relative_size(levels.smooth_level, outcome.zero)
 
     def fit_arm(arm: int) -> ArmFit:
         comparison = assignment.comparison(arm, outcome.values, levels.level, levels.effect)

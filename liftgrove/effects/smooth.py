@@ -1,9 +1,11 @@
 """The smooth model: a sparse Bayesian sum of one-feature shapes and their products, cross-fitted.
 
-Main effects are fitted first. The strongest of them, and their sum, then become parents that the
-leading features may multiply. A product with the sum bends the whole fit, as a link function would.
+Main effects are fitted first. The strongest of them, their features as straight lines, and their
+sum then become parents that the leading features may multiply. A product with the sum bends the
+whole fit, as a link function would.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,36 +13,46 @@ from typing import NamedTuple
 import numpy as np
 
 from liftgrove.arrays import Floats, Ints, Singles
-from liftgrove.effects.backfit import add_terms, backfit
+from liftgrove.effects.backfit import (
+    ALL_MAINS,
+    NO_PARENT,
+    ONLY_A_PARENT,
+    Columns,
+    Terms,
+    add_terms,
+    backfit,
+)
 from liftgrove.effects.problem import Loss, Units
 from liftgrove.effects.shapes import curve_basis
+from liftgrove.folds import cluster_sums
 from liftgrove.threads import parallel_map
 from liftgrove.trees.binned import Binned
 
-NO_PARENT, ALL_MAINS = -1, -2
 MOST_PARENTS = 5
 MOST_PARTNERS = 10
-PARENT_STRENGTH = 4.0
-# Pseudo-counts for none, line, step, hinge and curve.
-MAIN_PRIOR = np.array([3.0, 0.3, 0.15, 0.15, 0.15])
-PRODUCT_PRIOR = np.array([6.0, 0.25, 0.1, 0.1, 0.1])
+STRONG = 4.0
+# Pseudo-counts for none, line, step, hinge, curve and echo.
+MAIN_PRIOR = np.array([6.0, 1.0, 0.35, 0.35, 0.35, 1e-6])
+PRODUCT_PRIOR = np.array([6.0, 0.2, 0.07, 0.07, 0.07, 0.3])
 
 
 class _Term(NamedTuple):
     column: int
     parent: int
     table: Floats
+    strength: float
 
 
 @dataclass(frozen=True)
 class Smooth:
-    """Every fold's terms, fold after fold."""
+    """Every fold's terms, fold after fold, with its main effects first and strongest first."""
 
     intercept: Singles
     term_start: Ints
     main_terms: Ints
     column: Ints
     parent: Ints
+    strength: Floats
     table_start: Ints
     tables: Singles
 
@@ -51,15 +63,26 @@ class Smooth:
         add_terms(binned.fine, *terms, self.table_start, self.tables, total)
         return total
 
+    def main_effects(self, fold: int) -> tuple[Ints, Floats]:
+        """One fold's columns and their strengths."""
+        span = slice(self.term_start[fold], self.term_start[fold] + self.main_terms[fold])
+        return self.column[span], self.strength[span]
+
 
 def fit_smooth(units: Units, loss: Loss) -> Smooth:
     binning = units.binning
-    spans = zip(binning.bin_start[:-1], binning.bin_start[1:], strict=True)
-    basis = np.concatenate([curve_basis(binning.centre[start:stop]) for start, stop in spans])
-    inflation = _cluster_inflation(units, loss)
+    waves = [curve_basis(binning.centre[a + 1 : b]) for a, b in pairwise(binning.bin_start)]
+    columns = Columns(
+        fine=units.binned.fine,
+        bin_start=binning.bin_start,
+        is_category=binning.is_category,
+        inflation=_cluster_inflation(units, loss),
+        centre=binning.centre,
+        waves=np.concatenate([part for wave in waves for part in (wave[:1] * 0, wave)]),
+        echo=np.zeros(len(binning.centre)),
+    )
     fits = parallel_map(
-        lambda fold: _fit_fold(units, loss.times(units.fold != fold), basis, inflation),
-        range(units.folds),
+        lambda fold: _fit_fold(columns, units.outside(fold, loss)), range(units.folds)
     )
     terms = [term for _, mains, rest in fits for term in (*mains, *rest)]
     return Smooth(
@@ -68,67 +91,88 @@ def fit_smooth(units: Units, loss: Loss) -> Smooth:
         main_terms=np.array([len(mains) for _, mains, _ in fits], np.int64),
         column=np.array([term.column for term in terms], np.int64),
         parent=np.array([term.parent for term in terms], np.int64),
+        strength=np.array([term.strength for term in terms], np.float64),
         table_start=np.cumsum([0, *(len(term.table) for term in terms)]),
         tables=np.concatenate([np.empty(0), *(term.table for term in terms)], dtype=np.float32),
     )
 
 
-def _fit_fold(
-    units: Units, loss: Loss, basis: Floats, inflation: Floats
-) -> tuple[float, list[_Term], list[_Term]]:
-    """The intercept, the main effects strongest first, and the terms fitted after them."""
-    binning, fine = units.binning, units.binned.fine
+def _fit_fold(columns: Columns, loss: Loss) -> tuple[float, list[_Term], list[_Term]]:
+    """The intercept, the main effects, and the terms that follow them."""
     intercept = loss.constant()
-    residual = loss.g - intercept * loss.h
-
-    def fit(
-        column: Ints, slot: Ints, multipliers: Singles, prior: Floats
-    ) -> tuple[list[Floats], Floats]:
-        starts = np.append(0, np.cumsum(np.diff(binning.bin_start)[column]))
-        bins = fine, binning.bin_start, binning.is_category, binning.centre, basis, inflation
-        terms = column, slot, multipliers, np.tile(prior, (len(multipliers), 1))
-        tables, strength = backfit(*bins, *terms, residual, loss.h, starts)
-        return [tables[start:stop] for start, stop in pairwise(starts.tolist())], strength
-
-    ones = np.ones((1, len(residual)), np.float32)
-    tables, strength = fit(np.arange(len(fine)), np.zeros(len(fine), np.int64), ones, MAIN_PRIOR)
-    ranked = np.argsort(-strength, kind="stable")
-    mains = [_Term(int(j), NO_PARENT, tables[j]) for j in ranked if strength[j] > 0]
-    strong = np.count_nonzero(strength > PARENT_STRENGTH)
+    left = Loss(loss.g - intercept * loss.h, loss.h)  # the gradient shrinks as terms are fitted
+    ones = np.ones((1, len(loss.h)), np.float32)
+    every = _fit_terms(columns, left, {NO_PARENT: range(len(columns.fine))}, ones, MAIN_PRIOR)
+    ranked = sorted(every, key=lambda term: -term.strength)
+    mains = [term for term in ranked if term.strength > 0]
+    strong = [term for term in ranked if term.strength > STRONG]
     if not strong:
         return intercept, mains, []
 
-    parents = [NO_PARENT, *([ALL_MAINS] if strong > 2 else []), *range(min(strong, MOST_PARENTS))]
-    multipliers = np.zeros((len(parents), len(residual)), np.float32)
-    multipliers[0] = 1
-    for rank, main in enumerate(mains):
-        values = main.table[fine[main.column]]
-        for parent in {rank, ALL_MAINS} & set(parents):
-            multipliers[parents.index(parent)] += values
-    # With no parent, a second term refines a strong shape. Each pair is tried one way round.
-    partners = ranked[:MOST_PARTNERS]
-    candidates = [(0, j) for j in ranked[:strong]] + [
-        (slot, j)
-        for slot, parent in enumerate(parents)
-        if slot
-        for j in partners[max(parent + 1, 0) :]
+    leaders = strong[:MOST_PARENTS]
+    lines = [line for term in leaders if (line := _line_unlike(columns, term, loss.h))]
+    partners = [term.column for term in ranked[:MOST_PARTNERS]]
+    # With no parent, a second term refines a strong shape. Two shapes meet one way round only.
+    tried: dict[int, Sequence[int]] = {NO_PARENT: [term.column for term in strong]}
+    if len(strong) > 2:
+        tried[ALL_MAINS] = partners
+    for rank in range(len(leaders)):
+        tried[rank] = partners[rank + 1 :]
+    for position, line in enumerate(lines, len(mains)):
+        tried[position] = [column for column in partners[:MOST_PARENTS] if column != line.column]
+
+    multipliers = np.zeros((len(tried), len(loss.h)), np.float32)
+    for values, parent in zip(multipliers, tried, strict=True):
+        values += parent == NO_PARENT
+        for term in {NO_PARENT: [], ALL_MAINS: mains}.get(parent, (mains + lines)[parent:][:1]):
+            values += term.table.astype(np.float32).take(columns.fine[term.column])
+    columns = columns._replace(echo=np.concatenate([term.table for term in every]))
+    products = _fit_terms(columns, left, tried, multipliers, PRODUCT_PRIOR)
+    return intercept + left.constant(), mains, lines + [t for t in products if t.strength > 0]
+
+
+def _fit_terms(
+    columns: Columns,
+    left: Loss,
+    tried: Mapping[int, Sequence[int]],
+    multipliers: Singles,
+    prior: Floats,
+) -> list[_Term]:
+    """A term for each parent and column tried with it. `multipliers` has the parents' values."""
+    parents = list(tried)
+    column = np.array([column for parent in parents for column in tried[parent]], np.int64)
+    line = np.repeat(np.arange(len(parents)), [len(tried[parent]) for parent in parents])
+    starts = np.append(0, np.cumsum(np.diff(columns.bin_start)[column]))
+    terms = Terms(column, line, starts, multipliers, np.tile(prior, (len(parents), 1)))
+    tables, strength = backfit(columns, terms, *left, max(int(np.count_nonzero(left.h)), 1))
+    return [
+        _Term(int(column[term]), parents[line[term]], tables[start:stop], float(strength[term]))
+        for term, (start, stop) in enumerate(pairwise(starts.tolist()))
     ]
-    slot, column = (np.array(values, np.int64) for values in zip(*candidates, strict=True))
-    tables, strength = fit(column, slot, multipliers, PRODUCT_PRIOR)
-    rest = [_Term(column[t], parents[slot[t]], tables[t]) for t in np.flatnonzero(strength)]
-    return intercept + Loss(residual, loss.h).constant(), mains, rest
+
+
+def _line_unlike(columns: Columns, main: _Term, h: Floats) -> _Term | None:
+    """A main effect's feature as a centred straight line, unless its shape is nearly that."""
+    if columns.is_category[main.column]:
+        return None
+    weight = np.bincount(columns.fine[main.column], h, len(main.table))[1:]
+    line = columns.centre[columns.bin_start[main.column] + 1 :][: len(weight)]
+    line, shape = line - weight @ line / max(weight.sum(), 1e-300), main.table[1:]
+    if (weight * line @ shape) ** 2 >= 0.98 * (weight @ line**2) * (weight @ shape**2):
+        return None
+    return _Term(main.column, ONLY_A_PARENT, np.append(0, line), 0.0)
 
 
 def _cluster_inflation(units: Units, loss: Loss) -> Floats:
     """How many times noisier each column's terms are than independent rows would make them."""
     fine = units.binned.fine
-    if units.cluster is None:
-        return np.ones(len(fine))
-    residual = loss.g - loss.constant() * loss.h
     inflation = np.ones(len(fine))
+    if units.cluster is None:
+        return inflation
+    residual = loss.g - loss.constant() * loss.h
     for column, bins in enumerate(fine):
         terms = residual * (bins - bins.mean())
         if terms.any():
-            clustered = np.square(np.bincount(units.cluster, terms)).sum()
+            clustered = np.square(cluster_sums(terms, units.cluster)).sum()
             inflation[column] = max(clustered / np.square(terms).sum(), 1)
     return inflation

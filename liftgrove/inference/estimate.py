@@ -1,4 +1,4 @@
-"""An estimate with its uncertainty, and the variance of a sum over clusters."""
+"""An estimate with its uncertainty."""
 
 import math
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from liftgrove.arrays import Floats, Ints
+from liftgrove.folds import cluster_sums
 
 CONFIDENCE = 0.95
 
@@ -49,15 +50,6 @@ class Estimate:
             return -math.inf, math.inf
         margin = critical_value(self.degrees_of_freedom, level) * self.se
         return self.estimate - margin, self.estimate + margin
-
-
-def cluster_sums(terms: Floats, cluster: Ints | None) -> Floats:
-    """Sums over each cluster of a vector, or of each column of a matrix."""
-    if cluster is None:
-        return terms
-    if terms.ndim == 1:
-        return np.bincount(cluster, terms).astype(np.float64)
-    return np.column_stack([np.bincount(cluster, column) for column in terms.T])
 
 
 def from_influence(estimate: float, influence: Floats, cluster: Ints | None) -> Estimate:

@@ -104,8 +104,8 @@ def beside(first: Binned, second: Binned) -> Binned:
     )
 
 
-def take_rows(binned: Binned, rows: Ints) -> Binned:
-    return binned._replace(fine=binned.fine.take(rows, axis=1), coarse=binned.coarse[rows])
+def take_rows(binned: Binned, rows: slice) -> Binned:
+    return binned._replace(fine=binned.fine[:, rows].copy(), coarse=binned.coarse[rows])
 
 
 def _category_column(values: Floats, levels: int) -> _Column:

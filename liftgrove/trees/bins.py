@@ -7,6 +7,7 @@ from liftgrove.trees.kernel import kernel
 
 MISSING_BIN = 0
 QUANTILE_SAMPLE = 200_000
+SEARCH_BLOCK = 512
 
 
 def cut_points(values: Floats, bins: int) -> Floats:
@@ -32,15 +33,17 @@ def cut_points(values: Floats, bins: int) -> Floats:
 def bin_numbers(values: Floats, cuts: Floats) -> Bins:
     """1 + the number of cuts below each value, or `MISSING_BIN`. At most 254 cuts."""
     bins = np.empty(len(values), np.uint8)
-    for row in range(len(values)):
-        value = values[row]
-        # Bisection with no branch on the data, which a processor could not predict.
-        below, width = 0, len(cuts)
-        while width > 1:
-            half = width >> 1
-            below += half * (cuts[below + half - 1] < value)
-            width -= half
-        if width:
-            below += cuts[below] < value
-        bins[row] = MISSING_BIN if np.isnan(value) else below + 1
+    below = np.empty(min(len(values), SEARCH_BLOCK), np.uintp)
+    for start in range(0, len(values), SEARCH_BLOCK):
+        block, result = values[start : start + SEARCH_BLOCK], bins[start:]
+        below[:] = 0
+        # The rows of a block bisect in step, so no branch depends on the data.
+        width = len(cuts)
+        while width:
+            half = np.uintp(max(width >> 1, 1))
+            for row in range(len(block)):
+                below[row] += half * np.uintp(cuts[below[row] + half - np.uintp(1)] < block[row])
+            width -= max(width >> 1, 1)
+        for row in range(len(block)):
+            result[row] = MISSING_BIN if np.isnan(block[row]) else np.int64(below[row]) + 1
     return bins

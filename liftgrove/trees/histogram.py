@@ -28,7 +28,7 @@ BIN_WIDTH = SUMS * BLOCK_FEATURES
 BLOCK_WIDTH = BIN_WIDTH * COARSE_BINS
 
 
-def _add_sums(target: Cells, target_at: int, source: Cells, source_at: int, count: int) -> None:
+def _add_sums(target: Cells, target_at: Any, source: Cells, source_at: Any, count: int) -> None:
     """Compiled as one vector addition, which Numba does not find by itself."""
     target[target_at : target_at + count] += source[source_at : source_at + count]
 
@@ -72,9 +72,9 @@ def build(cells: Cells, bins: Bins, sums: Cells, rows: Positions, features: Posi
                 cell = block * BLOCK_WIDTH + bin_index * BIN_WIDTH + lane * SUMS
                 _add_sums(cells, cell, sums, np.int64(row) * SUMS, SUMS)
     for block in range(blocks):
-        for bin_index in range(1, COARSE_BINS):
-            cell = block * BLOCK_WIDTH + bin_index * BIN_WIDTH
-            _add_sums(cells, cell, cells, cell - BIN_WIDTH, BIN_WIDTH)
+        for below in range(COARSE_BINS - 1):
+            start = block * BLOCK_WIDTH + below * BIN_WIDTH
+            _add_sums(cells, start + BIN_WIDTH, cells, start, BIN_WIDTH)
 
 
 @kernel

@@ -118,7 +118,7 @@ def average_bags(
     effect: Floats,
     variance: Floats,
 ) -> None:
-    """Write rows `first` to `stop`. With `cluster` given, a row uses only bags that it is outside."""
+    """Write rows `first` to `stop`. With `cluster` given, a row uses only bags it is outside."""
     count = stop - first
     bins = coarse[first:stop].copy()
     rows, moving = np.empty(count, np.uint32), np.empty(CHUNK, np.uint32)

@@ -20,7 +20,7 @@ CHUNK = 512  # rows routed together: enough to hide memory latency, few enough f
 
 
 @inlined
-def split_node(child: int, feature: int, last_left_bin: int, missing_right: int) -> int:
+def split_node(child: int, feature: Any, last_left_bin: int, missing_right: int) -> int:
     return child << 32 | feature << 16 | missing_right << 8 | (last_left_bin - missing_right)
 
 
