@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 
 from liftgrove.effects.results import Fit
+from liftgrove.inference.averages import metric_effects
+from liftgrove.inference.design_based import arm_design_based
+from liftgrove.inference.heterogeneity import arm_heterogeneity, heterogeneity
+from liftgrove.inference.pair import pair_of
 from liftgrove.inference.results import (
     ArmEffect,
     DesignBased,
@@ -12,6 +16,10 @@ from liftgrove.inference.results import (
     Subgroups,
     Target,
 )
+from liftgrove.inference.robustness import arm_robustness
+from liftgrove.inference.scores import metric_scores
+from liftgrove.inference.subgroups import arm_p_value, honest_subgroups
+from liftgrove.inference.terms import terms_of
 
 
 @dataclass(frozen=True)
@@ -33,4 +41,26 @@ class Findings:
 def find(
     fit: Fit, *, population_share: float | None = None, robustness_target: Target = "everyone"
 ) -> Findings:
-    raise NotImplementedError
+    experiment, nuisance = fit.experiment, fit.nuisance
+    primary = experiment.metrics[0].name
+    metrics = tuple(metric_effects(experiment, nuisance, m) for m in range(len(experiment.metrics)))
+    subgroups = honest_subgroups(fit)
+    scores, terms = metric_scores(experiment, nuisance), terms_of(experiment.features)
+
+    robustness, variation, design_based = [], [], []
+    for arm, label in enumerate(experiment.arms[1:], start=1):
+        pair = pair_of(experiment, nuisance, arm)
+        robustness.append(arm_robustness(experiment, pair, label, terms, robustness_target))
+        subgroup_p_value = arm_p_value(subgroups.effects[arm - 1])
+        variation.append(arm_heterogeneity(fit, scores, pair, arm, terms, subgroup_p_value))
+        if population_share is not None:
+            design_based.append(arm_design_based(experiment, pair, label, terms, population_share))
+    return Findings(
+        metrics,
+        Robustness(primary, robustness_target, tuple(robustness)),
+        subgroups,
+        heterogeneity(fit, variation),
+        None
+        if population_share is None
+        else DesignBased(primary, population_share, tuple(design_based)),
+    )
