@@ -25,7 +25,7 @@ from liftgrove.policy.rules import apply_rules, own_rules
 from liftgrove.policy.stakes import Columns, Stakes
 from liftgrove.policy.summary import summarise
 from liftgrove.policy.tree import find_tree
-from liftgrove.policy.value import Valuation, Valuer
+from liftgrove.policy.value import Valuer
 from liftgrove.threads import parallel_map
 from liftgrove.trees.ordered import PARALLEL_ROWS
 
@@ -157,7 +157,11 @@ class _Study:
         over_random, random_shares = valuer.gain_over_random(policy)
         weight_by_arm = np.bincount(counted_actions, counted.weight, len(arms))
         shares = weight_by_arm / weight_by_arm.sum()
-        rivals = [over_random, *(over_arm[arm] for arm in allowed)]
+        # The discovery half may have picked the wrong single arm, and beating that one would say
+        # nothing about targeting. Where effects do not vary, no rule beats its own shuffle.
+        over_shuffled = valuer.gain_over_shuffled(policy)
+        rivals = [over_random, over_shuffled, *(over_arm[arm] for arm in allowed)]
+        is_better = bool(np.ptp(actions)) and all((gain.ci_low or 0) > 0 for gain in rivals)
         columns = self.fit.experiment.features.columns
         used = {condition.feature for rule in rules for condition in rule.conditions or ()}
         return Policy(
@@ -178,21 +182,11 @@ class _Study:
             gain_over_best_arm=over_arm[best_arm],
             random_share_by_arm=_by_arm(arms, random_shares),
             gain_over_random=over_random,
-            targeting_is_better=self._beats(policy, rivals),
+            gain_over_shuffled=over_shuffled,
+            targeting_is_better=is_better,
             guardrails=tuple(valuer.check(guard, actions) for guard in self.stakes.guards),
             query=self.query,
         )
-
-    def _beats(self, policy: Valuation, rivals: list[Estimate]) -> bool:
-        """Whether the policy beats every rival, and its own arms given out at random.
-
-        The discovery half may have picked the wrong single arm, and beating that one would say
-        nothing about targeting. Where effects do not vary, no rule beats its own shuffle.
-        """
-        if np.ptp(policy.actions) == 0:
-            return False
-        gains = [*rivals, self.valuer.gain_over_shuffled(policy)]
-        return all(gain.ci_low is not None and gain.ci_low > 0 for gain in gains)
 
 
 def _by_arm(arms: Sequence[str], shares: Floats) -> dict[str, float]:

@@ -95,9 +95,9 @@ class Policy:
 
     `outcome_change` is in the outcome's own units and sign. `best_arm` was chosen on the discovery
     half, and `best_arm_is_allowed` says whether giving it to everyone meets the budget and the
-    guardrails. Random targeting gives out the arms in `random_share_by_arm`. `feature_kinds` covers
-    the features that the rules test. The service fills in `id`, and `policies_measured`: how many
-    policies have used this confirmation half so far.
+    guardrails. Random targeting gives out the arms in `random_share_by_arm`, and shuffling those in
+    `share_by_arm`. `feature_kinds` covers the features that the rules test. The service fills in
+    `id`, and `policies_measured`: how many policies have used this confirmation half so far.
     """
 
     id: str
@@ -117,6 +117,7 @@ class Policy:
     gain_over_best_arm: Estimate
     random_share_by_arm: dict[str, float]
     gain_over_random: Estimate
+    gain_over_shuffled: Estimate
     targeting_is_better: bool
     guardrails: tuple[GuardrailCheck, ...]
     query: PolicyQuery

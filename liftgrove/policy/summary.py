@@ -37,16 +37,14 @@ def _verdict(policy: Policy) -> str:
         within = "" if policy.best_arm_is_allowed else "within the limits "
         return f"No targeting {within}was found to beat one arm for all."
     verdict = "beats" if policy.targeting_is_better else "is not shown to beat"
-    if policy.best_arm_is_allowed:
-        gain = _amount(policy.gain_over_best_arm)
-        return (
-            f"Targeting {verdict} one arm for all. "
-            f"Its gain over {policy.best_arm} for everyone is {gain}."
-        )
-    return (
-        f"The limits rule out {policy.best_arm} for everyone. Targeting {verdict} the untargeted "
-        f"choices that they leave. Its gain over random is {_amount(policy.gain_over_random)}."
-    )
+    claim = f"Targeting {verdict} one arm for all."
+    rival, gain = f"{policy.best_arm} for everyone", policy.gain_over_best_arm
+    if not policy.best_arm_is_allowed:
+        claim = f"The limits rule out {rival}. Targeting {verdict} what they leave untargeted."
+        rival, gain = "random targeting", policy.gain_over_random
+    if not policy.targeting_is_better and (gain.ci_low or 0) > 0:
+        claim += " Chance, or another way to give out the arms blindly, could explain its lead."
+    return f"{claim} Its gain over {rival} is {_amount(gain)}."
 
 
 def _guardrail(check: GuardrailCheck) -> str:

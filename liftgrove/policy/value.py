@@ -85,13 +85,21 @@ class Valuer:
         return self.gain_over_arm(policy, nearest), shares
 
     def gain_over_shuffled(self, policy: Valuation) -> Estimate:
-        """Against the same shares of the arms, given out at random."""
-        gain = policy.net
-        for arm in self.arms:
-            share = self._mean((policy.actions == arm.actions) * np.ones(len(self._weight)))
-            influence = share.value * arm.net.influence + arm.net.value * share.influence
-            gain -= Mean(share.value * arm.net.value, influence)
-        return self._estimate(gain)
+        """Against the same shares of the arms, given out at random.
+
+        A segment that happens to lack its controls' rare large outcomes shows both a high gain and
+        a small error. So the error is at least the spread that shuffling itself would give.
+        """
+        everyone = np.ones(len(self._weight))
+        given = [(self._mean(everyone * (policy.actions == a.actions)), a.net) for a in self.arms]
+        gain, mixed = policy.net, sum(share.value * net.influence for share, net in given)
+        shuffled_variance = 0.0
+        for share, net in given:
+            influence = share.value * net.influence + net.value * share.influence
+            gain -= Mean(share.value * net.value, influence)
+            shuffled_variance += share.value * np.square(net.influence - mixed).sum()
+        estimate = self._estimate(gain)
+        return _widened(estimate, max(shuffled_variance - (estimate.se or 0) ** 2, 0))
 
     def check(self, guard: Guard, actions: Ints) -> GuardrailCheck:
         metric, max_drop = guard.guardrail.metric, guard.guardrail.max_drop
@@ -99,9 +107,14 @@ class Valuer:
         if len(treated) == 0:
             untouched = Estimate.unavailable("Nobody is treated.")
             return GuardrailCheck(metric, max_drop, untouched, None, intact=True)
-        change = self.half.scores[guard.metric].take(treated).contrast(actions[treated])
+        scores, actions = self.half.scores[guard.metric].take(treated), actions[treated]
+        change = scores.contrast(actions)
         if change.estimate is None:
             return GuardrailCheck(metric, max_drop, change, None, intact=False)
+        if self.half.experiment.metrics[guard.metric].kind == "binary":
+            # Two more events in each arm, or a segment that saw none would seem certain to be safe.
+            compared = (np.count_nonzero(scores.arm == arm) for arm in (0, actions))
+            change = _widened(change, sum(2 / units**2 for units in compared))
         bound = change.interval(ONE_SIDED_95)[0 if guard.sign > 0 else 1]
         return GuardrailCheck(metric, max_drop, change, bound, guard.sign * bound >= -max_drop)
 
@@ -142,3 +155,10 @@ class Valuer:
         """The gain, unless too few units could tell the policy from the mix's main arm."""
         change = self.half.scores[0].contrast(policy.actions, int(shares.argmax()))
         return change if change.estimate is None else gain
+
+
+def _widened(estimate: Estimate, variance: float) -> Estimate:
+    if estimate.estimate is None or estimate.se is None or estimate.degrees_of_freedom is None:
+        return estimate
+    se = (estimate.se**2 + variance) ** 0.5
+    return Estimate.of(estimate.estimate, se, estimate.degrees_of_freedom)

@@ -41,8 +41,8 @@ def true_effects(features):
     return np.column_stack([0 * paid, np.where(new, 2, -1), np.where(~new & (paid == 1), 1.5, -1)])
 
 
-def experiment_of(features, arms, arm, metrics, **rest):
-    probability = np.full((len(arm), len(arms)), 1 / len(arms))
+def experiment_of(features, arms, arm, metrics, shares=None, **rest):
+    probability = np.full((len(arm), len(arms)), shares or 1 / len(arms))
     rest.setdefault("weight", np.ones(len(arm)))
     return Experiment(features, arms, arm, metrics, probability=probability, **rest)
 
@@ -250,6 +250,25 @@ def test_one_arm_for_everyone_can_win_and_a_budget_does_not_fake_a_segment():
         assert policy.gain_over_control.ci_low > 0
         assert not policy.best_arm_is_allowed
         assert not policy.targeting_is_better
+
+
+def test_a_segment_without_events_proves_neither_a_gain_nor_a_guardrail():
+    """By bad luck, no control among the new converts and nobody among them complains."""
+    rng, features = np.random.default_rng(6), customers(6, 3000)
+    arm, new = (rng.random(3000) < 0.9).astype(int), features.values[0] <= 5
+    converts = (rng.random(3000) < 0.2) & ~(new & (arm == 0))
+    complains = (rng.random(3000) < 0.01) & ~new
+    metrics = (
+        Metric("converts", converts * 1.0, "binary"),
+        Metric("complains", complains * 1.0, "binary", "guardrail", lower_is_better=True),
+    )
+    fit = fit_experiment(experiment_of(features, ARMS[:2], arm, metrics, shares=(0.1, 0.9)))
+    rules = (Rule((Condition("tenure", at_most=5),), "a"),)
+    guardrails = (Guardrail("complains", 0.01),)
+    policy = answer(fit, PolicyQuery("rule", rules=rules, guardrails=guardrails))
+    assert policy.gain_over_shuffled.se > 1.3 * policy.gain_over_random.se
+    assert not policy.targeting_is_better
+    assert not policy.guardrails[0].intact
 
 
 def test_without_features_only_one_arm_for_all_is_open():
