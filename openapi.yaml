@@ -130,6 +130,505 @@ paths:
       summary: Erase a dataset, and its units in every version that was fitted to it
       tags:
       - datasets
+  /v1/models/{name}/versions/{version}/robustness:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Robustness'
+        default:
+          $ref: '#/components/responses/Problem'
+      summary: How far the average effect moves when the model is split on each feature
+      tags:
+      - findings
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+  /v1/models/{name}/versions/{version}/subgroups:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Subgroups'
+        default:
+          $ref: '#/components/responses/Problem'
+      summary: Subgroups found on one half of the units and measured on the other
+      tags:
+      - findings
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+    post:
+      responses:
+        '202':
+          description: Accepted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobState'
+        default:
+          $ref: '#/components/responses/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SubgroupOptionsInput'
+      summary: Grow the honest tree again with other settings
+      tags:
+      - findings
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        schema:
+          type: string
+        description: For 24 hours, the same key and request give the same job or dataset.
+  /v1/models/{name}/versions/{version}/heterogeneity:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Heterogeneity'
+        default:
+          $ref: '#/components/responses/Problem'
+      summary: Whether the effect varies, and with what
+      tags:
+      - findings
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+  /v1/models/{name}/versions/{version}/segments:
+    post:
+      responses:
+        '202':
+          description: Accepted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobState'
+        default:
+          $ref: '#/components/responses/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SegmentQuestionInput'
+      summary: Measure the effect in segments that you define
+      tags:
+      - findings
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        schema:
+          type: string
+        description: For 24 hours, the same key and request give the same job or dataset.
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+  /v1/models/{name}/versions/{version}/rankings:
+    post:
+      responses:
+        '202':
+          description: Accepted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobState'
+        default:
+          $ref: '#/components/responses/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RankingQuestionInput'
+      summary: Test whether one feature sorts units by their effect
+      tags:
+      - findings
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        schema:
+          type: string
+        description: For 24 hours, the same key and request give the same job or dataset.
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+  /v1/models/{name}/versions/{version}/projections:
+    post:
+      responses:
+        '202':
+          description: Accepted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobState'
+        default:
+          $ref: '#/components/responses/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ProjectionQuestionInput'
+      summary: Summarise the effect by a line in chosen features
+      tags:
+      - findings
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        schema:
+          type: string
+        description: For 24 hours, the same key and request give the same job or dataset.
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+  /v1/models/{name}/versions/{version}/differences:
+    post:
+      responses:
+        '202':
+          description: Accepted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobState'
+        default:
+          $ref: '#/components/responses/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DifferenceQuestionInput'
+      summary: Compare groups' outcomes, with errors for a finite population
+      tags:
+      - findings
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        schema:
+          type: string
+        description: For 24 hours, the same key and request give the same job or dataset.
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+  /v1/models/{name}/versions/{version}/trees:
+    post:
+      responses:
+        '202':
+          description: Accepted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobState'
+        default:
+          $ref: '#/components/responses/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TreeQuestionInput'
+      summary: Fit the five tree approaches and compare them with the forest and a regression
+      tags:
+      - findings
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        schema:
+          type: string
+        description: For 24 hours, the same key and request give the same job or dataset.
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+  /v1/models/{name}/versions/{version}/segments/{answer}:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Segments'
+        default:
+          $ref: '#/components/responses/Problem'
+      summary: Effects in your own segments
+      tags:
+      - findings
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+    - in: path
+      name: answer
+      required: true
+      schema:
+        type: string
+        pattern: ^[0-9a-f]{32}$
+  /v1/models/{name}/versions/{version}/rankings/{answer}:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FeatureRanking'
+        default:
+          $ref: '#/components/responses/Problem'
+      summary: RATE and its curve for one feature
+      tags:
+      - findings
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+    - in: path
+      name: answer
+      required: true
+      schema:
+        type: string
+        pattern: ^[0-9a-f]{32}$
+  /v1/models/{name}/versions/{version}/projections/{answer}:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FeatureProjection'
+        default:
+          $ref: '#/components/responses/Problem'
+      summary: The effect's linear projection on chosen features
+      tags:
+      - findings
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+    - in: path
+      name: answer
+      required: true
+      schema:
+        type: string
+        pattern: ^[0-9a-f]{32}$
+  /v1/models/{name}/versions/{version}/differences/{answer}:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Differences'
+        default:
+          $ref: '#/components/responses/Problem'
+      summary: Descriptive differences between groups
+      tags:
+      - findings
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+    - in: path
+      name: answer
+      required: true
+      schema:
+        type: string
+        pattern: ^[0-9a-f]{32}$
+  /v1/models/{name}/versions/{version}/subgroups/{answer}:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Subgroups'
+        default:
+          $ref: '#/components/responses/Problem'
+      summary: Honest subgroups with your own settings
+      tags:
+      - findings
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+    - in: path
+      name: answer
+      required: true
+      schema:
+        type: string
+        pattern: ^[0-9a-f]{32}$
+  /v1/models/{name}/versions/{version}/trees/{answer}:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TreeComparison'
+        default:
+          $ref: '#/components/responses/Problem'
+      summary: The tree approaches, compared on held-out units
+      tags:
+      - findings
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+    - in: path
+      name: answer
+      required: true
+      schema:
+        type: string
+        pattern: ^[0-9a-f]{32}$
   /v1/jobs/{job}:
     get:
       parameters:
@@ -595,6 +1094,8 @@ tags:
   description: Effects for the experiment's own units
 - name: datasets
   description: Uploaded experiments
+- name: findings
+  description: Who responds, and how sure that is
 - name: jobs
   description: Work in progress
 - name: metrics
@@ -634,6 +1135,31 @@ components:
       required:
       - version
       additionalProperties: false
+    ArmComparison:
+      title: ArmComparison
+      description: '`methods` has the smallest transformed-outcome loss first.'
+      type: object
+      properties:
+        arm:
+          type: string
+        training_units:
+          type: integer
+        held_out_units:
+          type: integer
+        methods:
+          type: array
+          items:
+            $ref: '#/components/schemas/MethodScore'
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+      required:
+      - arm
+      - training_units
+      - held_out_units
+      - methods
     ArmDesignBased:
       title: ArmDesignBased
       description: 'The linear model''s effect, with the error that suits each thing it may stand for.
@@ -712,6 +1238,176 @@ components:
       - on_treated
       - on_controls
       - on_overlap
+    ArmHeterogeneity:
+      title: ArmHeterogeneity
+      description: '`detected` is the verdict of `test` at 5%, corrected for the number of arms.'
+      type: object
+      properties:
+        arm:
+          type: string
+        detected:
+          type: boolean
+        test:
+          $ref: '#/components/schemas/HeterogeneityTest'
+        calibration:
+          $ref: '#/components/schemas/Calibration'
+        projection:
+          $ref: '#/components/schemas/Projection'
+        rate:
+          $ref: '#/components/schemas/Rate'
+        quantiles:
+          $ref: '#/components/schemas/Quantiles'
+        features:
+          type: array
+          items:
+            $ref: '#/components/schemas/FeatureEffect'
+        spread:
+          $ref: '#/components/schemas/CateSpread'
+      required:
+      - arm
+      - detected
+      - test
+      - calibration
+      - projection
+      - rate
+      - quantiles
+      - features
+      - spread
+    ArmProjection:
+      title: ArmProjection
+      type: object
+      properties:
+        units:
+          type: integer
+        coefficients:
+          type: array
+          items:
+            $ref: '#/components/schemas/Coefficient'
+        arm:
+          type: string
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+      required:
+      - units
+      - coefficients
+      - arm
+    ArmRate:
+      title: ArmRate
+      type: object
+      properties:
+        units:
+          type: integer
+        autoc:
+          $ref: '#/components/schemas/Estimate'
+        qini:
+          $ref: '#/components/schemas/Estimate'
+        toc:
+          type: array
+          items:
+            $ref: '#/components/schemas/TocPoint'
+        arm:
+          type: string
+      required:
+      - units
+      - autoc
+      - qini
+      - toc
+      - arm
+    ArmRobustness:
+      title: ArmRobustness
+      description: '`estimate` and `se` are the linear model''s, and `sd` the spread of `partitions` about
+        it.
+
+
+        Partitions come by falling size of `shift`. `split_on_treatment` fits each arm apart and is not
+
+        part of `sd`. `exact` says whether every distinct value was tried as a cut.'
+      type: object
+      properties:
+        arm:
+          type: string
+        estimate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+        se:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+        ci_low:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+        ci_high:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+        sd:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+        sd_over_se:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+        partitions:
+          type: array
+          items:
+            $ref: '#/components/schemas/Partition'
+          default: []
+        split_on_treatment:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+        skipped:
+          type: array
+          items:
+            $ref: '#/components/schemas/SkippedFeature'
+          default: []
+        exact:
+          type: boolean
+          default: true
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+      required:
+      - arm
+    ArmSubgroups:
+      title: ArmSubgroups
+      description: A tree with no split has one leaf, "everyone", and a `reason`. Parents precede children.
+      type: object
+      properties:
+        arm:
+          type: string
+        leaves:
+          type: array
+          items:
+            $ref: '#/components/schemas/Subgroup'
+        nodes:
+          type: array
+          items:
+            $ref: '#/components/schemas/SubgroupNode'
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+      required:
+      - arm
+      - leaves
+      - nodes
     Budget:
       title: Budget
       description: The most that may be treated, as a `share` of units or as average `spend` per unit.
@@ -728,6 +1424,18 @@ components:
           - type: 'null'
           default: null
       required: []
+    Calibration:
+      title: Calibration
+      description: Both slopes are near 1 if predicted effects are right. Their p-values are one-sided.
+      type: object
+      properties:
+        mean:
+          $ref: '#/components/schemas/Estimate'
+        differential:
+          $ref: '#/components/schemas/Estimate'
+      required:
+      - mean
+      - differential
     CatePage:
       title: CatePage
       description: '`units` is the version''s total. `next` is the path of the following page.'
@@ -750,6 +1458,33 @@ components:
       - units
       - cates
       - next
+    CateSpread:
+      title: CateSpread
+      description: The units' estimated effects. `shares` is a histogram between `edges`.
+      type: object
+      properties:
+        mean:
+          type: number
+        sd:
+          type: number
+        percentiles:
+          type: object
+          additionalProperties:
+            type: number
+        edges:
+          type: array
+          items:
+            type: number
+        shares:
+          type: array
+          items:
+            type: number
+      required:
+      - mean
+      - sd
+      - percentiles
+      - edges
+      - shares
     Check:
       title: Check
       description: '`message` is for a product manager. `figures` holds numbers, labels and maps of them.'
@@ -799,6 +1534,28 @@ components:
       - estimator
       - forest
       - weights
+    Coefficient:
+      title: Coefficient
+      description: '`adjusted_p_value` is corrected for every term that could have been shown.'
+      type: object
+      properties:
+        term:
+          type: string
+        feature:
+          anyOf:
+          - type: string
+          - type: 'null'
+        slope:
+          $ref: '#/components/schemas/Estimate'
+        adjusted_p_value:
+          anyOf:
+          - type: number
+          - type: 'null'
+      required:
+      - term
+      - feature
+      - slope
+      - adjusted_p_value
     Column:
       title: Column
       description: '`levels` lists the values when there are few.
@@ -1038,6 +1795,88 @@ components:
       - metric
       - population_share
       - effects
+    Difference:
+      title: Difference
+      description: 'A gap in the mean outcome, with arms as they were assigned. It is not a causal effect.
+
+
+        `descriptive` is the gap in the population. `conventional` assumes an endless population, and
+
+        bounds the error of the gap averaged over other assignments.'
+      type: object
+      properties:
+        name:
+          type: string
+        versus:
+          type: string
+        units:
+          type: integer
+        versus_units:
+          type: integer
+        mean:
+          anyOf:
+          - type: number
+          - type: 'null'
+        versus_mean:
+          anyOf:
+          - type: number
+          - type: 'null'
+        descriptive:
+          $ref: '#/components/schemas/Estimate'
+        conventional:
+          $ref: '#/components/schemas/Estimate'
+      required:
+      - name
+      - versus
+      - units
+      - versus_units
+      - mean
+      - versus_mean
+      - descriptive
+      - conventional
+    DifferenceQuestionInput:
+      type: object
+      properties:
+        segments:
+          type: array
+          minItems: 1
+          maxItems: 100
+          items:
+            $ref: '#/components/schemas/SegmentInput'
+        versus:
+          description: By default all other units.
+          anyOf:
+          - $ref: '#/components/schemas/SegmentInput'
+          - type: 'null'
+        population_share:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+          description: The share of the population that the data cover. By default the spec's.
+        metric:
+          type:
+          - string
+          - 'null'
+          description: By default the primary metric.
+      required:
+      - segments
+      additionalProperties: false
+    Differences:
+      title: Differences
+      type: object
+      properties:
+        metric:
+          type: string
+        population_share:
+          type: number
+        differences:
+          type: array
+          items:
+            $ref: '#/components/schemas/Difference'
+      required:
+      - metric
+      - population_share
+      - differences
     Dropped:
       title: Dropped
       description: '`dataset` is the id of the dataset whose rows these were.'
@@ -1101,15 +1940,21 @@ components:
           type: string
           description: The id of the dataset of events
         unit:
-          type: string
+          type:
+          - string
+          - 'null'
           minLength: 1
           description: Its column of ids, if not named as in the exposures
         time:
-          type: string
+          type:
+          - string
+          - 'null'
           minLength: 1
           description: When each event happened. Events before exposure do not count
         where:
-          type: object
+          type:
+          - object
+          - 'null'
           description: The events that count
           additionalProperties:
             anyOf:
@@ -1125,12 +1970,16 @@ components:
                 - boolean
               minItems: 1
         window_days:
-          type: number
+          type:
+          - number
+          - 'null'
           minimum: 0.0
           maximum: 36500.0
           description: How long after exposure events count
         ignore_time:
-          type: boolean
+          type:
+          - boolean
+          - 'null'
           description: Count every event, whenever it happened
       required:
       - dataset
@@ -1174,6 +2023,79 @@ components:
           default: false
       required:
       - dataset
+    FeatureEffect:
+      title: FeatureEffect
+      description: 'The effect along one feature, on all units, with intervals that are not corrected.
+
+
+        `adjusted_p_value` tests for any trend along it, corrected for every feature and arm.'
+      type: object
+      properties:
+        feature:
+          type: string
+        importance:
+          type: number
+        groups:
+          type: array
+          items:
+            $ref: '#/components/schemas/GroupEffect'
+        adjusted_p_value:
+          anyOf:
+          - type: number
+          - type: 'null'
+        varies:
+          type: boolean
+      required:
+      - feature
+      - importance
+      - groups
+      - adjusted_p_value
+      - varies
+    FeatureProjection:
+      title: FeatureProjection
+      type: object
+      properties:
+        metric:
+          type: string
+        features:
+          type: array
+          items:
+            type: string
+        target:
+          enum:
+          - everyone
+          - overlap
+        effects:
+          type: array
+          items:
+            $ref: '#/components/schemas/ArmProjection'
+      required:
+      - metric
+      - features
+      - target
+      - effects
+    FeatureRanking:
+      title: FeatureRanking
+      description: RATE on the units that have the feature, with its `first` values ranked first.
+      type: object
+      properties:
+        metric:
+          type: string
+        feature:
+          type: string
+        first:
+          enum:
+          - high
+          - low
+        effects:
+          type: array
+          items:
+            $ref: '#/components/schemas/ArmRate'
+      required:
+      - metric
+      - feature
+      - first
+      - effects
     FeatureSummary:
       title: FeatureSummary
       description: '`importance` is the feature''s share of what the forest''s splits gained.'
@@ -1202,26 +2124,51 @@ components:
       required:
       - field
       - detail
+    FittedTree:
+      title: FittedTree
+      type: object
+      properties:
+        estimates:
+          enum:
+          - control_outcome
+          - effect
+          - outcome
+          - treated_outcome
+        leaves:
+          type: array
+          items:
+            $ref: '#/components/schemas/Leaf'
+      required:
+      - estimates
+      - leaves
     ForestInput:
       type: object
       properties:
         trees:
-          type: integer
+          type:
+          - integer
+          - 'null'
           minimum: 2
           maximum: 20000
           description: The number of trees
         min_leaf:
-          type: integer
+          type:
+          - integer
+          - 'null'
           minimum: 1
           maximum: 10000000
           description: The fewest rows of each arm in a leaf
         mtry:
-          type: integer
+          type:
+          - integer
+          - 'null'
           minimum: 1
           maximum: 2000
           description: The number of features tried at a split
         sample_fraction:
-          type: number
+          type:
+          - number
+          - 'null'
           minimum: 0.0
           maximum: 0.5
           description: The share of the units that each tree sees
@@ -1273,6 +2220,27 @@ components:
       required:
       - resource
       - points
+    GroupEffect:
+      title: GroupEffect
+      description: A group's measured `effect`, beside the mean of its `predicted` effects.
+      type: object
+      properties:
+        label:
+          type: string
+        units:
+          type: integer
+        share:
+          type: number
+        predicted:
+          type: number
+        effect:
+          $ref: '#/components/schemas/Estimate'
+      required:
+      - label
+      - units
+      - share
+      - predicted
+      - effect
     Guardrail:
       title: Guardrail
       description: Among the treated, `metric` may worsen by at most `max_drop`, in its own units.
@@ -1345,6 +2313,65 @@ components:
       - status
       - failed
       - checks
+    Heterogeneity:
+      title: Heterogeneity
+      description: '`p_value` tests whether any arm''s effect varies. `importance` has the largest first.'
+      type: object
+      properties:
+        metric:
+          type: string
+        detected:
+          type: boolean
+        p_value:
+          anyOf:
+          - type: number
+          - type: 'null'
+        importance:
+          type: array
+          items:
+            $ref: '#/components/schemas/Importance'
+        effects:
+          type: array
+          items:
+            $ref: '#/components/schemas/ArmHeterogeneity'
+      required:
+      - metric
+      - detected
+      - p_value
+      - importance
+      - effects
+    HeterogeneityTest:
+      title: HeterogeneityTest
+      description: Whether one arm's effect varies. `parts` holds the p-values that `p_value` combines.
+      type: object
+      properties:
+        p_value:
+          anyOf:
+          - type: number
+          - type: 'null'
+        parts:
+          type: object
+          additionalProperties:
+            type: number
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+      required:
+      - p_value
+      - parts
+    Importance:
+      title: Importance
+      type: object
+      properties:
+        feature:
+          type: string
+        share:
+          type: number
+      required:
+      - feature
+      - share
     JobState:
       title: JobState
       description: '`result` is the path of what the job made, and `error` says why it failed.'
@@ -1394,6 +2421,26 @@ components:
       - created
       - started
       - ended
+    Leaf:
+      title: Leaf
+      description: '`value` comes from the units that chose the leaf, and so is not an honest estimate.'
+      type: object
+      properties:
+        rule:
+          type: string
+        conditions:
+          type: array
+          items:
+            $ref: '#/components/schemas/Condition'
+        share:
+          type: number
+        value:
+          type: number
+      required:
+      - rule
+      - conditions
+      - share
+      - value
     ListedDataset:
       title: ListedDataset
       type: object
@@ -1456,6 +2503,42 @@ components:
       - measured_units
       - effect_of
       - effect
+    MethodScore:
+      title: MethodScore
+      description: 'Held-out losses: smaller is better, and only differences between methods mean anything.
+
+
+        `improvement` is how far `transformed_outcome` falls short of that of one effect for all.'
+      type: object
+      properties:
+        method:
+          anyOf:
+          - enum:
+            - causal_tree
+            - single_tree
+            - transformed_outcome_criterion
+            - transformed_outcome_tree
+            - two_trees
+          - enum:
+            - constant
+            - forest
+            - regression
+        transformed_outcome:
+          type: number
+        matching:
+          type: number
+        improvement:
+          $ref: '#/components/schemas/Estimate'
+        trees:
+          type: array
+          items:
+            $ref: '#/components/schemas/FittedTree'
+      required:
+      - method
+      - transformed_outcome
+      - matching
+      - improvement
+      - trees
     MetricEffects:
       title: MetricEffects
       type: object
@@ -1490,65 +2573,6 @@ components:
       - lower_is_better
       - cap
       - effects
-    MetricInput:
-      type: object
-      properties:
-        column:
-          type: string
-          minLength: 1
-          description: The outcome, or a ratio's numerator
-        name:
-          type: string
-          minLength: 1
-          description: A name for results
-        denominator:
-          type: string
-          description: A column that makes this a ratio of sums
-        lower_is_better:
-          type: boolean
-          description: Whether a fall is the good direction
-        blank:
-          type: string
-          enum:
-          - zero
-          - drop
-          description: What a unit without a value means
-        cap:
-          type: number
-          minimum: 0.5
-          maximum: 1.0
-          description: Cap values at this quantile of those above zero
-        aggregate:
-          type: string
-          enum:
-          - sum
-          - mean
-          - min
-          - max
-          - first
-          - last
-          - count
-          - any
-          description: How a unit's rows become one value
-        where:
-          type: object
-          description: The rows that count for this metric
-          additionalProperties:
-            anyOf:
-            - type:
-              - string
-              - number
-              - boolean
-            - type: array
-              items:
-                type:
-                - string
-                - number
-                - boolean
-              minItems: 1
-      required:
-      - column
-      additionalProperties: false
     MetricSpec:
       title: MetricSpec
       description: 'An outcome. With `denominator` it is a ratio of sums.
@@ -1664,6 +2688,36 @@ components:
           type: integer
           description: Next page number.
       additionalProperties: false
+    Partition:
+      title: Partition
+      description: The linear model's effect, refitted on the units that meet `left` and on the rest.
+      type: object
+      properties:
+        feature:
+          type: string
+        rule:
+          type: string
+        left:
+          $ref: '#/components/schemas/Condition'
+        left_share:
+          type: number
+        left_estimate:
+          type: number
+        right_estimate:
+          type: number
+        estimate:
+          type: number
+        shift:
+          type: number
+      required:
+      - feature
+      - rule
+      - left
+      - left_share
+      - left_estimate
+      - right_estimate
+      - estimate
+      - shift
     Policy:
       title: Policy
       description: 'A unit gets the action of the first of `rules` that it meets. `arms[0]` is the control.
@@ -1673,11 +2727,12 @@ components:
 
         half, and `best_arm_is_allowed` says whether giving it to everyone meets the budget and the
 
-        guardrails. Random targeting gives out the arms in `random_share_by_arm`. `feature_kinds` covers
+        guardrails. Random targeting gives out the arms in `random_share_by_arm`, and shuffling those
+        in
 
-        the features that the rules test. The service fills in `id`, and `policies_measured`: how many
+        `share_by_arm`. `feature_kinds` covers the features that the rules test. The service fills in
 
-        policies have used this confirmation half so far.'
+        `id`, and `policies_measured`: how many policies have used this confirmation half so far.'
       type: object
       properties:
         id:
@@ -1730,6 +2785,8 @@ components:
             type: number
         gain_over_random:
           $ref: '#/components/schemas/Estimate'
+        gain_over_shuffled:
+          $ref: '#/components/schemas/Estimate'
         targeting_is_better:
           type: boolean
         guardrails:
@@ -1774,6 +2831,7 @@ components:
       - gain_over_best_arm
       - random_share_by_arm
       - gain_over_random
+      - gain_over_shuffled
       - targeting_is_better
       - guardrails
       - query
@@ -2082,6 +3140,72 @@ components:
       required:
       - stage
       - fraction
+    Projection:
+      title: Projection
+      description: The best linear summary of the effect. The intercept comes first.
+      type: object
+      properties:
+        units:
+          type: integer
+        coefficients:
+          type: array
+          items:
+            $ref: '#/components/schemas/Coefficient'
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+      required:
+      - units
+      - coefficients
+    ProjectionQuestionInput:
+      type: object
+      properties:
+        features:
+          type: array
+          minItems: 1
+          maxItems: 100
+          items:
+            type: string
+        missing:
+          type: string
+          enum:
+          - drop
+          - flag
+          description: Drop units with a missing value (the default), or give them a term.
+        target:
+          type: string
+          enum:
+          - everyone
+          - overlap
+        metric:
+          type:
+          - string
+          - 'null'
+          description: By default the primary metric.
+      required:
+      - features
+      additionalProperties: false
+    Quantiles:
+      title: Quantiles
+      description: Confirmation units by rising predicted effect. `profile` has the widest gaps first.
+      type: object
+      properties:
+        groups:
+          type: array
+          items:
+            $ref: '#/components/schemas/GroupEffect'
+        top_less_bottom:
+          $ref: '#/components/schemas/Estimate'
+        profile:
+          type: array
+          items:
+            $ref: '#/components/schemas/Trait'
+      required:
+      - groups
+      - top_less_bottom
+      - profile
     Ranking:
       title: Ranking
       description: 'Treats where `worth` times the predicted effect, less cost, beats `price` per resource
@@ -2120,6 +3244,64 @@ components:
       - resource
       - price
       - tie_break
+    RankingQuestionInput:
+      type: object
+      properties:
+        feature:
+          type: string
+          description: A number or a boolean.
+        first:
+          type: string
+          enum:
+          - high
+          - low
+          description: Which values rank first. By default high.
+        metric:
+          type:
+          - string
+          - 'null'
+          description: By default the primary metric.
+      required:
+      - feature
+      additionalProperties: false
+    Rate:
+      title: Rate
+      description: How well a ranking sorts units from high effects to low.
+      type: object
+      properties:
+        units:
+          type: integer
+        autoc:
+          $ref: '#/components/schemas/Estimate'
+        qini:
+          $ref: '#/components/schemas/Estimate'
+        toc:
+          type: array
+          items:
+            $ref: '#/components/schemas/TocPoint'
+      required:
+      - units
+      - autoc
+      - qini
+      - toc
+    Robustness:
+      title: Robustness
+      type: object
+      properties:
+        metric:
+          type: string
+        target:
+          enum:
+          - everyone
+          - treated
+        effects:
+          type: array
+          items:
+            $ref: '#/components/schemas/ArmRobustness'
+      required:
+      - metric
+      - target
+      - effects
     RowCounts:
       title: RowCounts
       description: '`read` counts the rows of the main dataset, and `units` those that were analysed.'
@@ -2188,6 +3370,138 @@ components:
       required:
       - depth
       - exact
+    SegmentArm:
+      title: SegmentArm
+      description: '`adjusted_p_value` is that of `versus_rest`, corrected for all segments and arms asked.'
+      type: object
+      properties:
+        arm:
+          type: string
+        units:
+          type: integer
+        ate:
+          $ref: '#/components/schemas/Estimate'
+        raw:
+          $ref: '#/components/schemas/Estimate'
+        relative_lift:
+          $ref: '#/components/schemas/Estimate'
+        control_mean:
+          anyOf:
+          - type: number
+          - type: 'null'
+        arm_mean:
+          anyOf:
+          - type: number
+          - type: 'null'
+        on_treated:
+          $ref: '#/components/schemas/Estimate'
+        on_controls:
+          $ref: '#/components/schemas/Estimate'
+        on_overlap:
+          $ref: '#/components/schemas/Estimate'
+        uncapped:
+          anyOf:
+          - $ref: '#/components/schemas/Estimate'
+          - type: 'null'
+          default: null
+        versus_rest:
+          anyOf:
+          - $ref: '#/components/schemas/Estimate'
+          - type: 'null'
+          default: null
+        adjusted_p_value:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+        differs:
+          type: boolean
+          default: false
+      required:
+      - arm
+      - units
+      - ate
+      - raw
+      - relative_lift
+      - control_mean
+      - arm_mean
+      - on_treated
+      - on_controls
+      - on_overlap
+    SegmentEffects:
+      title: SegmentEffects
+      type: object
+      properties:
+        name:
+          type: string
+        rule:
+          type: string
+        conditions:
+          type: array
+          items:
+            $ref: '#/components/schemas/Condition'
+        units:
+          type: integer
+        share:
+          type: number
+        effects:
+          type: array
+          items:
+            $ref: '#/components/schemas/SegmentArm'
+      required:
+      - name
+      - rule
+      - conditions
+      - units
+      - share
+      - effects
+    SegmentInput:
+      type: object
+      properties:
+        conditions:
+          type: array
+          maxItems: 100
+          items:
+            $ref: '#/components/schemas/ConditionInput'
+        name:
+          type:
+          - string
+          - 'null'
+          maxLength: 200
+      required:
+      - conditions
+      additionalProperties: false
+    SegmentQuestionInput:
+      type: object
+      properties:
+        segments:
+          type: array
+          minItems: 1
+          maxItems: 100
+          items:
+            $ref: '#/components/schemas/SegmentInput'
+        metric:
+          type:
+          - string
+          - 'null'
+          description: By default the primary metric.
+      required:
+      - segments
+      additionalProperties: false
+    Segments:
+      title: Segments
+      description: Measured on all units, which is valid only for segments chosen without seeing effects.
+      type: object
+      properties:
+        metric:
+          type: string
+        segments:
+          type: array
+          items:
+            $ref: '#/components/schemas/SegmentEffects'
+      required:
+      - metric
+      - segments
     ServiceStatus:
       title: ServiceStatus
       type: object
@@ -2196,6 +3510,17 @@ components:
           type: string
       required:
       - status
+    SkippedFeature:
+      title: SkippedFeature
+      type: object
+      properties:
+        feature:
+          type: string
+        reason:
+          type: string
+      required:
+      - feature
+      - reason
     Source:
       title: Source
       description: How the file was read. `skipped_rows` counts blank rows and a totals row.
@@ -2402,8 +3727,11 @@ components:
           - string
           - number
           - boolean
+          - 'null'
         outcome:
-          $ref: '#/components/schemas/MetricInput'
+          anyOf:
+          - type: string
+          - $ref: '#/components/schemas/MetricSpec'
         features:
           type: array
           maxItems: 2000
@@ -2413,46 +3741,68 @@ components:
             minLength: 1
             description: A column
         secondary:
-          type: array
+          type:
+          - array
+          - 'null'
           maxItems: 20
           description: Further metrics to report
           items:
-            $ref: '#/components/schemas/MetricInput'
+            anyOf:
+            - type: string
+            - $ref: '#/components/schemas/MetricSpec'
         guardrails:
-          type: array
+          type:
+          - array
+          - 'null'
           maxItems: 20
           description: Metrics that must not get worse
           items:
-            $ref: '#/components/schemas/MetricInput'
+            anyOf:
+            - type: string
+            - $ref: '#/components/schemas/MetricSpec'
         categorical:
-          type: array
+          type:
+          - array
+          - 'null'
           description: Features whose numbers are only labels
           items:
             type: string
             minLength: 1
             description: A column
         unit:
-          type: string
+          type:
+          - string
+          - 'null'
           minLength: 1
           description: Each unit's id
         cluster:
-          type: string
+          type:
+          - string
+          - 'null'
           minLength: 1
           description: The groups that were assigned together, or whose outcomes are related
         weight:
-          type: string
+          type:
+          - string
+          - 'null'
           minLength: 1
           description: Sampling weights
         strata:
-          type: string
+          type:
+          - string
+          - 'null'
           minLength: 1
           description: The blocks within which arms were drawn
         time:
-          type: string
+          type:
+          - string
+          - 'null'
           minLength: 1
           description: The time of exposure
         where:
-          type: object
+          type:
+          - object
+          - 'null'
           description: 'The rows to analyse: for each column, the values to keep'
           additionalProperties:
             anyOf:
@@ -2468,9 +3818,13 @@ components:
                 - boolean
               minItems: 1
         events:
-          $ref: '#/components/schemas/EventsInput'
+          anyOf:
+          - $ref: '#/components/schemas/EventsInput'
+          - type: 'null'
         allocation:
-          type: object
+          type:
+          - object
+          - 'null'
           minLength: 2
           maxLength: 20
           description: The planned share of each arm
@@ -2484,16 +3838,22 @@ components:
           type:
           - string
           - object
+          - 'null'
           additionalProperties:
             type: string
         assignment:
-          type: string
+          type:
+          - string
+          - 'null'
           enum:
           - randomized
           - observational
+          - null
           description: How units came to be in their arms
         waive:
-          type: array
+          type:
+          - array
+          - 'null'
           description: Failed health checks to go on despite
           items:
             type: string
@@ -2510,27 +3870,39 @@ components:
             - outliers
             description: A health check
         population_share:
-          type: number
+          type:
+          - number
+          - 'null'
           minimum: 0.0
           maximum: 1.0
           description: The share of the population that the data cover
         robustness_target:
-          type: string
+          type:
+          - string
+          - 'null'
           enum:
           - everyone
           - treated
+          - null
           description: Whose effect the robustness is of
         estimator:
-          type: string
+          type:
+          - string
+          - 'null'
           enum:
           - auto
           - forest
           - tree_average
+          - null
           description: How each unit's effect is estimated
         forest:
-          $ref: '#/components/schemas/ForestInput'
+          anyOf:
+          - $ref: '#/components/schemas/ForestInput'
+          - type: 'null'
         seed:
-          type: integer
+          type:
+          - integer
+          - 'null'
           minimum: 0
           maximum: 4294967295
           description: Fixes every random choice
@@ -2539,6 +3911,185 @@ components:
       - features
       - outcome
       - treatment
+      additionalProperties: false
+    Subgroup:
+      title: Subgroup
+      description: 'A leaf. `units`, `share`, `effect` and `versus_rest` come from the confirmation half.
+
+
+        `adjusted_p_value` is that of `versus_rest`, corrected for every leaf of every arm, and
+
+        `differs` says that it is under 5%. `discovery_effect` is optimistic: its units chose the leaf.'
+      type: object
+      properties:
+        rule:
+          type: string
+        conditions:
+          type: array
+          items:
+            $ref: '#/components/schemas/Condition'
+        units:
+          type: integer
+        share:
+          type: number
+        effect:
+          $ref: '#/components/schemas/Estimate'
+        discovery_effect:
+          $ref: '#/components/schemas/Estimate'
+        versus_rest:
+          $ref: '#/components/schemas/Estimate'
+        adjusted_p_value:
+          anyOf:
+          - type: number
+          - type: 'null'
+        differs:
+          type: boolean
+      required:
+      - rule
+      - conditions
+      - units
+      - share
+      - effect
+      - discovery_effect
+      - versus_rest
+      - adjusted_p_value
+      - differs
+    SubgroupNode:
+      title: SubgroupNode
+      description: A node, for drawing the tree. `parent` is a position in `nodes`, and `leaf` in `leaves`.
+      type: object
+      properties:
+        parent:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        branch:
+          type: string
+        leaf:
+          anyOf:
+          - type: integer
+          - type: 'null'
+      required:
+      - parent
+      - branch
+      - leaf
+    SubgroupOptionsInput:
+      type: object
+      properties:
+        features:
+          type:
+          - array
+          - 'null'
+          description: What rules may use.
+          items:
+            type: string
+        max_leaves:
+          type: integer
+          minimum: 2
+          maximum: 64
+        min_share:
+          type: number
+          minimum: 0.0
+          maximum: 0.5
+          description: A leaf's least size.
+        adjusted:
+          type: boolean
+          description: False uses raw outcomes, not variance-reduced scores.
+      additionalProperties: false
+    Subgroups:
+      title: Subgroups
+      description: '`p_value` tests whether any leaf of any arm differs from the rest.'
+      type: object
+      properties:
+        metric:
+          type: string
+        any_differs:
+          type: boolean
+        p_value:
+          anyOf:
+          - type: number
+          - type: 'null'
+        effects:
+          type: array
+          items:
+            $ref: '#/components/schemas/ArmSubgroups'
+      required:
+      - metric
+      - any_differs
+      - p_value
+      - effects
+    TocPoint:
+      title: TocPoint
+      description: The effect in the top `share` of the ranking, less the average effect.
+      type: object
+      properties:
+        share:
+          type: number
+        gain:
+          $ref: '#/components/schemas/Estimate'
+      required:
+      - share
+      - gain
+    Trait:
+      title: Trait
+      description: A term's mean in the top and bottom groups, and their gap in standard deviations.
+      type: object
+      properties:
+        term:
+          type: string
+        feature:
+          type: string
+        top:
+          type: number
+        bottom:
+          type: number
+        difference:
+          $ref: '#/components/schemas/Estimate'
+        standardised_difference:
+          type: number
+      required:
+      - term
+      - feature
+      - top
+      - bottom
+      - difference
+      - standardised_difference
+    TreeComparison:
+      title: TreeComparison
+      type: object
+      properties:
+        metric:
+          type: string
+        effects:
+          type: array
+          items:
+            $ref: '#/components/schemas/ArmComparison'
+      required:
+      - metric
+      - effects
+    TreeQuestionInput:
+      type: object
+      properties:
+        approaches:
+          type: array
+          minItems: 1
+          maxItems: 5
+          description: By default all five.
+          items:
+            type: string
+            enum:
+            - single_tree
+            - two_trees
+            - transformed_outcome_tree
+            - transformed_outcome_criterion
+            - causal_tree
+        min_leaf:
+          type:
+          - integer
+          - 'null'
+          minimum: 2
+          maximum: 1000000000
+          description: The fewest units per arm in a leaf.
       additionalProperties: false
     UnitCate:
       title: UnitCate
