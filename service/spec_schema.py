@@ -7,9 +7,10 @@ import msgspec
 from marshmallow import Schema, ValidationError, fields, post_load, pre_load, validate
 
 from liftgrove.effects.options import Estimator
-from liftgrove.spec import Aggregate, CheckName, Spec
+from liftgrove.spec import Aggregate, CheckName, MetricSpec, Spec
 from liftgrove.tables.labels import number_label
 from liftgrove.tables.limits import MAX_ARMS, MAX_COLUMNS, MAX_METRICS
+from service.responses import schema_of
 
 MOST_TREES = 20_000
 LABEL_TYPES = ["string", "number", "boolean"]
@@ -77,6 +78,9 @@ def row_filter(description: str) -> fields.Dict:
 
 
 class Part(Schema):
+    def on_bind_field(self, field_name: str, field_obj: fields.Field) -> None:
+        field_obj.allow_none = not field_obj.required
+
     @pre_load
     def null_is_absent(self, given: Any, **_: Any) -> Any:
         """So that the spec which a version shows can be sent again."""
@@ -96,14 +100,15 @@ class MetricSchema(Part):
     where = row_filter("The rows that count for this metric")
 
 
-class Metric(fields.Nested):
+class Metric(fields.Field):
     """A column's name is short for a metric that has only `column`."""
 
     def __init__(self, *, required: bool = False) -> None:
-        super().__init__(MetricSchema, required=required)
+        forms = [{"type": "string"}, schema_of(MetricSpec)]
+        super().__init__(required=required, metadata={"anyOf": forms})
 
-    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> Any:
-        return value if isinstance(value, str) else super()._deserialize(value, *args, **kwargs)
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> Any:
+        return value if isinstance(value, str) else MetricSchema().load(value)
 
 
 class Propensity(fields.Field):

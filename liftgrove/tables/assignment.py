@@ -13,7 +13,7 @@ from liftgrove.inference.health.results import ALPHA
 from liftgrove.spec import Spec
 from liftgrove.tables.arms import per_arm, propensity_columns
 from liftgrove.tables.exposures import require_filled
-from liftgrove.tables.labels import listed, quoted
+from liftgrove.tables.labels import listed, name_key, quoted
 from liftgrove.tables.table import Table
 
 ROUNDING = 0.02  # how far above 1 logged chances may add up
@@ -31,6 +31,8 @@ def planned_shares(spec: Spec, arms: tuple[str, ...]) -> dict[str, float] | None
     if spec.allocation is None:
         return None
     plan = per_arm(spec.allocation, arms, "allocation")
+    if any(name_key(name) == name_key(spec.treatment) for name in spec.where):
+        plan = {arm: plan[arm] for arm in arms}  # the others were left out on purpose
     return {arm: share / sum(plan.values()) for arm, share in plan.items()}
 
 

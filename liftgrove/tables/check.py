@@ -9,7 +9,7 @@ from liftgrove.errors import InputError
 from liftgrove.spec import EventsSpec, MetricSpec, Role, RowFilter, Spec
 from liftgrove.tables.arms import order_arms, per_arm, propensity_columns, too_many_arms
 from liftgrove.tables.features import is_category
-from liftgrove.tables.labels import TRUTH, fold, listed, names_an_experiment, quoted
+from liftgrove.tables.labels import TRUTH, counted, fold, listed, names_an_experiment, quoted
 from liftgrove.tables.numbers import NO_NUMBER
 from liftgrove.tables.summary import Column, Summary
 from liftgrove.tables.table import check_values
@@ -61,12 +61,12 @@ def from_events(metric: MetricSpec, exposures: Summary, events: Summary) -> bool
     return events.has(metric.column) or not exposures.has(metric.column)
 
 
-def blank_outcomes(metric: MetricSpec, count: int, field: str) -> InputError:
+def blank_outcomes(metric: MetricSpec, count: int, field: str, noun: str = "unit") -> InputError:
     return InputError(
         "blank_outcome",
-        f"{quoted(metric.label)} is blank for {count:,} units. Say what a blank means by giving "
-        f'the metric as {{"column": "{metric.column}", "blank": "zero"}}, as is usual for revenue '
-        'after a join, or with "blank": "drop" to leave those units out.',
+        f"{quoted(metric.label)} is blank for {counted(count, noun)}. Say what a blank means by "
+        f'giving the metric as {{"column": "{metric.column}", "blank": "zero"}}, as is usual for '
+        'revenue after a join, or with "blank": "drop" to leave those out.',
         field,
     )
 
@@ -75,8 +75,8 @@ def blank_cells(field: str, name: str, count: int, first_row: int | None = None)
     place = "" if first_row is None else f", the first being row {first_row:,}"
     return InputError(
         "blank_cells",
-        f"Column {quoted(name)} is blank in {count:,} rows{place}. Fill them in, remove them "
-        "(a row of units or totals is a common cause), or pick the other rows with `where`.",
+        f"Column {quoted(name)} is blank in {counted(count, 'row')}{place}. Fill them in, remove "
+        "them (a row of units or totals is a common cause), or pick the others with `where`.",
         field,
     )
 

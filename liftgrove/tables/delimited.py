@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from itertools import islice
 
@@ -39,9 +40,8 @@ def read_delimited(data: bytes, options: ReadOptions) -> Grid:
     line_ends = data.count(b"\n", start) or data.count(b"\r", start)
     check_shape(line_ends, len(names))
     if head[header_end - 1].count(f"{delimiter} ") >= max(len(names) - 1, 1):
-        data = data[:start] + data[start:].replace(
-            f'{delimiter} "'.encode(), f'{delimiter}"'.encode()
-        )
+        spaced_quote = re.escape(delimiter).encode() + b' "(?!")'
+        data = data[:start] + re.sub(spaced_quote, f'{delimiter}"'.encode(), data[start:])
 
     try:
         table = _parse(data, start, delimiter, len(names))
@@ -55,9 +55,9 @@ def read_delimited(data: bytes, options: ReadOptions) -> Grid:
 
 
 def _regularity(head: list[str], delimiter: str) -> int:
-    """How many rows the delimiter splits into the commonest number of fields above one."""
+    """How many rows the delimiter splits alike. A split in two may be a decimal comma's work."""
     widths = Counter(len(row) for row in csv.reader(head, delimiter=delimiter) if len(row) > 1)
-    return max(widths.values(), default=0)
+    return max((rows * min(width, 3) for width, rows in widths.items()), default=0)
 
 
 def _parse(data: bytes, start: int, delimiter: str, width: int) -> pa.Table:

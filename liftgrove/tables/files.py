@@ -37,7 +37,7 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _JSON = re.compile(rb'\s*((//|```).*\s*)?(\{\s*["}]|\[\s*[\[{\]])')
 _DAMAGE = (
     pa.ArrowException, fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error,
-    EOFError, OSError, UnicodeError,
+    EOFError, OSError, ValueError, RuntimeError,
 )  # fmt: skip
 
 
@@ -53,6 +53,8 @@ def read_file(data: bytes, options: ReadOptions, max_bytes: int) -> Grid:
     try:
         if data.startswith(GZIP):
             data = _decompress(data, max_bytes)
+        if data.startswith(ZIP):
+            data = _unzip(data, max_bytes)
         return _tidy(_read_format(data, options, max_bytes))
     except MemoryError:
         raise
@@ -74,6 +76,14 @@ def _decompress(data: bytes, max_bytes: int) -> bytes:
     return expanded.getvalue()
 
 
+def _unzip(data: bytes, max_bytes: int) -> bytes:
+    """The one file in an archive, or the archive itself if it is a workbook."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_bytes(sum(member.file_size for member in archive.infolist()), max_bytes)
+        files = [name for name in archive.namelist() if not re.search("^__MACOSX/|/$", name)]
+        return archive.read(files[0]) if len(files) == 1 else data
+
+
 def _read_format(data: bytes, options: ReadOptions, max_bytes: int) -> Grid:
     if data.startswith(PARQUET):
         return read_parquet(data, max_bytes)
@@ -93,7 +103,11 @@ def _read_format(data: bytes, options: ReadOptions, max_bytes: int) -> Grid:
 
 def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     allowed = [encoding] if encoding else ENCODINGS
-    text = charset_normalizer.from_bytes(data, cp_isolation=allowed).best()
+    # With next to nothing to judge by style, the first encoding that fits wins, and valid UTF-8
+    # is never taken for something else.
+    text = charset_normalizer.from_bytes(
+        data, steps=1, chunk_size=4, cp_isolation=allowed, preemptive_behaviour=False
+    ).best()
     if text is None:
         raise InputError(
             "unreadable_file",

@@ -18,7 +18,7 @@ _UNIT = re.compile(rf"({_PEOPLE}|distinct|user pseudo) ?(id|uuid)|user|unit|visi
 _ID = re.compile(rf"(.* )?(({_PEOPLE}|account|device|session|order|store)? ?id|uid|uuid|guid)")
 _CODE = re.compile(r"(.* )?(code|zip|zipcode|postcode|version|sku)")
 _TIME = re.compile(
-    r"(.* )?(date|timestamp|ts|ds|at|utc)|(ts|date|timestamp) .*|day|week|phase|period"
+    r"(.* )?(date|timestamp|ts|ds|at|utc)|(ts|date|timestamp) .*|day|week|month|phase|period|cohort"
     r"|(exposure|entry|assignment|assigned|start|event) (time|day|week)"
 )
 _AFTER_EXPOSURE = re.compile(
@@ -48,6 +48,10 @@ def listed(labels: Iterable[str], most: int = 8) -> str:
     """Labels for a message."""
     shown = list(islice(labels, most + 1))
     return ", ".join(map(quoted, shown[:most])) + (" and more" if len(shown) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def quoted(label: str) -> str:

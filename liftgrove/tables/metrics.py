@@ -9,12 +9,14 @@ from liftgrove.arrays import Floats, Ints
 from liftgrove.errors import InputError
 from liftgrove.experiment import Metric
 from liftgrove.spec import Aggregate, EventsSpec, MetricSpec, Role, Spec
-from liftgrove.tables.cells import mask
+from liftgrove.tables.cells import Cells, mask
 from liftgrove.tables.check import METRIC_FIELDS, blank_outcomes, holds_numbers
 from liftgrove.tables.exposures import Exposures, Ledger, require_filled
 from liftgrove.tables.labels import listed, quoted
 from liftgrove.tables.table import Table
 from liftgrove.tables.times import DAY
+
+REWRITTEN_IDS = 0.01  # the share of events whose id may match a unit's only loosely
 
 
 @dataclass(frozen=True)
@@ -33,14 +35,7 @@ def join_events(
     rows = ledger.keep(events.dataset, table, passing, "filtered out")
     exposed = exposures.first.ids(spec.unit or "")
     ids = rows.ids(events.unit or spec.unit or "")
-    owner = pc.index_in(ids, exposed).fill_null(-1).to_numpy().astype(np.int64)
-    if not (owner >= 0).any():
-        detail = (
-            f"No event belongs to an exposed unit. The exposures have ids such as "
-            f"{listed(exposed[:2].to_pylist())}, and the events "
-            f"{listed(ids.drop_null()[:2].to_pylist()) or 'none'}. Write them alike."
-        )
-        raise InputError("no_matching_units", detail, "events.unit")
+    owner = _match_ids(ids, exposed)
     rows, owner = ledger.keep(events.dataset, rows, owner >= 0, "never exposed"), owner[owner >= 0]
     if events.time is None or exposures.time is None:
         return OwnedRows(rows, owner, len(exposures.arm))
@@ -60,6 +55,31 @@ def join_events(
     counted = np.flatnonzero(~early & ~late)
     counted = counted[np.argsort(time[counted], kind="stable")]
     return OwnedRows(rows.take(counted), owner[counted], len(exposures.arm))
+
+
+def _match_ids(ids: Cells, exposed: Cells) -> Ints:
+    """Each event's unit, or -1. Refuses ids that one of the files has rewritten."""
+    owner = pc.index_in(ids, exposed).fill_null(-1).to_numpy().astype(np.int64)
+    strangers = ids.filter(owner < 0).drop_null()
+    if (owner < 0).all():
+        examples = exposed[:2].to_pylist(), strangers[:2].to_pylist()
+    else:
+        alike = pc.index_in(_loosely(strangers), _loosely(exposed))
+        if len(alike) - alike.null_count <= REWRITTEN_IDS * len(ids):
+            return owner
+        examples = (
+            exposed.take(alike.drop_null()[:2]).to_pylist(),
+            strangers.filter(alike.is_valid())[:2].to_pylist(),
+        )
+    detail = (
+        f"The ids do not match: the exposures have {listed(examples[0])}, and the events have "
+        f"{listed(examples[1]) or 'none'}. Write them alike, with the same case and leading zeros."
+    )
+    raise InputError("no_matching_units", detail, "events.unit")
+
+
+def _loosely(ids: Cells) -> Cells:
+    return pc.ascii_lower(pc.ascii_ltrim(ids, "0"))
 
 
 def read_metric(role: Role, spec: MetricSpec, source: OwnedRows) -> Metric:
@@ -106,6 +126,11 @@ def _per_unit(spec: MetricSpec, name: str, source: OwnedRows, field: str) -> Flo
     else:
         values = source.rows.numbers(name, field)
     filled = ~np.isnan(values)
+    if spec.aggregate not in (None, "count", "any") and not filled.all():
+        if spec.blank is None:
+            raise blank_outcomes(spec, int((~filled).sum()), field, "row")
+        if spec.blank == "zero":
+            values, filled = np.nan_to_num(values), np.ones(len(values), bool)
     values, owner = values[filled], source.owner[filled]
     counts = np.bincount(owner, minlength=source.units)
     if spec.aggregate is None and counts.max() > 1:

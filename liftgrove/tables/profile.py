@@ -11,7 +11,7 @@ from liftgrove.tables.cells import Cells, Grid, blank_out, characters, is_text, 
 from liftgrove.tables.files import each_column
 from liftgrove.tables.labels import fold, names_a_code, number_label, quoted
 from liftgrove.tables.numbers import NO_NUMBER, NotANumberError, parse_number, read_numbers
-from liftgrove.tables.summary import LISTED_LEVELS, Column, DecimalMark
+from liftgrove.tables.summary import LISTED_LEVELS, Column, DecimalMark, Source
 from liftgrove.tables.times import NO_TIME, looks_like_time
 
 MARKS: tuple[DecimalMark, ...] = (".", ",")
@@ -22,42 +22,52 @@ _WITH_UNIT = re.compile(r"[-+]?[\d.,]+ \S+|[A-Z]{3} [-+]?[\d.,]+")
 
 
 def profile(grid: Grid, decimal: DecimalMark | None) -> tuple[Column, ...]:
-    """Columns such as 1,234 take their decimal mark from the file's other columns."""
-    marks = MARKS if decimal is None else (decimal,)
-    named = zip(grid.names, grid.columns, strict=True)
-    readings = each_column(lambda column: _readings(*column, marks), named)
+    """Numbers such as 1,234 take their decimal mark from the caller or from the other columns."""
+    readings = each_column(
+        lambda pair: _readings(*pair), zip(grid.names, grid.columns, strict=True)
+    )
+    columns = list(zip(readings, grid.columns, strict=True))
+    if all(len(options) == 1 for options in readings):
+        return tuple(options[0] for options in readings)
     shown = {
         column.decimal
-        for (column, *others), cells in zip(readings, grid.columns, strict=True)
-        if column.kind == "number"
-        and not (others or column.whole or column.codes)
-        and is_text(cells)
+        for (column, *others), cells in columns
+        if column.kind == "number" and not (others or column.codes) and _has_marks(cells)
     }
-    return tuple(
-        _settle(options, cells, shown, grid.source.delimiter)
-        for options, cells in zip(readings, grid.columns, strict=True)
-    )
+    mark = decimal or (shown.pop() if len(shown) == 1 else None)
+    return tuple(_settle(*column, mark, decimal, grid.source) for column in columns)
+
+
+def _has_marks(cells: Cells) -> bool:
+    text = characters(cells) if is_text(cells) else b""
+    return b"." in text or b"," in text
 
 
 def _settle(
-    readings: list[Column], cells: Cells, shown: set[DecimalMark], delimiter: str | None
+    readings: list[Column],
+    cells: Cells,
+    mark: DecimalMark | None,
+    stated: DecimalMark | None,
+    source: Source,
 ) -> Column:
     point, comma = readings[0], readings[-1]
-    if len(readings) == 1 or shown == {"."}:
+    if len(readings) == 1 or mark == ".":
         return point
-    if shown == {","}:
+    has_commas = b"," in characters(cells)
+    # JSON and workbooks write their own numbers with a point, whatever their text does.
+    if mark == "," and (stated or has_commas or source.format == "csv"):
         return comma
-    if not shown and delimiter != ";" and b"," not in characters(cells):
+    if mark is None and source.delimiter != ";" and not has_commas:
         return point
     example = cells.filter(pc.match_substring_regex(cells, "[.,]"))[0].as_py()
     problem = (
         f"Column {quoted(point.name)} has numbers such as {quoted(example)}, where the mark may "
         "set off decimals or thousands. Upload the file with ?decimal=point or ?decimal=comma."
     )
-    return Column(point.name, "text", point.missing, problem=problem)
+    return Column(point.name, "text", point.missing, decimal=None, problem=problem)
 
 
-def _readings(name: str, cells: Cells, marks: tuple[DecimalMark, ...]) -> list[Column]:
+def _readings(name: str, cells: Cells) -> list[Column]:
     """What the column can be: one thing, or numbers under either decimal mark."""
     if cells.null_count == len(cells):
         return [Column(name, "empty", len(cells), ())]
@@ -65,23 +75,22 @@ def _readings(name: str, cells: Cells, marks: tuple[DecimalMark, ...]) -> list[C
     spellings = _few_spellings(cells, sample)
     text = Column(name, "text", cells.null_count, _levels(spellings))
     filled = [cell for cell in sample if cell not in NO_TIME]
-    if not is_text(cells) or not any(mark.encode() in characters(cells) for mark in MARKS):
-        marks = MARKS[:1]
 
     numbers: list[Column] = []
-    faults: list[tuple[int, str]] = []
-    for mark in marks:
+    faults: list[tuple[int, Column]] = []
+    for mark in MARKS if _has_marks(cells) else MARKS[:1]:
         readable = sum(parse_number(cell, mark) is not None for cell in filled)
         if 2 * readable < len(filled) or (numbers and readable < len(filled)):
             continue
         try:
             numbers.append(_as_numbers(text, cells, spellings, mark))
         except NotANumberError as fault:
-            faults.append((readable, fault.describe(name, fault.position + 1)))
+            problem = fault.describe(name, fault.position + 1)
+            faults.append((readable, replace(text, decimal=mark, problem=problem)))
     if numbers:
         return numbers if numbers[0].kind == "number" else numbers[:1]
     if faults:
-        return [replace(text, problem=max(faults)[1])]
+        return [max(faults, key=lambda fault: fault[0])[1]]
     return [_as_words(text, cells, filled)]
 
 

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from liftgrove.errors import InputError
 from liftgrove.tables.cells import Cells, Grid, distinct, is_text
+from liftgrove.tables.labels import quoted
 from liftgrove.tables.limits import MAX_NESTING, check_shape, too_deep
 from liftgrove.tables.summary import Source
 
@@ -29,10 +30,11 @@ def read_records(text: str) -> Grid:
         alone = len(first) == 1 and text.lstrip().startswith("{")
         columns = record_columns(_unwrap(first[0]) if alone else chain(first, values))
     except json.JSONDecodeError as error:
+        found = text[error.pos : error.pos + 20].partition("\n")[0]
         raise InputError(
             "malformed_json",
             f"The JSON is malformed or cut off at line {error.lineno:,}, column {error.colno:,}: "
-            f"{error.msg}.",
+            f"{error.msg} ({quoted(found) if found else 'nothing'} is there).",
         ) from error
     except RecursionError as error:
         raise too_deep() from error

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Literal
 
 from liftgrove.errors import InputError
 from liftgrove.tables.labels import listed, name_key, names_a_time, quoted
+from liftgrove.tables.limits import MAX_COLUMNS
 
 Kind = Literal["number", "boolean", "time", "text", "empty"]
 Format = Literal["csv", "xlsx", "parquet", "arrow", "json"]
@@ -14,6 +16,8 @@ DecimalMark = Literal[".", ","]
 DateOrder = Literal["day_first", "month_first"]
 
 LISTED_LEVELS = 50
+
+_column_key = lru_cache(MAX_COLUMNS)(name_key)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +49,9 @@ class Source:
 class Column:
     """`levels` lists the values when there are few.
 
-    `whole` and `decimal` describe numbers, and `codes` marks numbers that are only labels, such
-    as ids and versions. `problem` says why a column that looks numeric cannot be read as such.
+    `whole` and `decimal` describe numbers; `decimal` is None where the file leaves it open.
+    `codes` marks numbers that are only labels, such as ids and versions. `problem` says why a
+    column that looks numeric cannot be read as such.
     """
 
     name: str
@@ -55,7 +60,7 @@ class Column:
     levels: tuple[str, ...] | None = None
     whole: bool = False
     codes: bool = False
-    decimal: DecimalMark = "."
+    decimal: DecimalMark | None = "."
     problem: str | None = None
 
     @property
@@ -94,7 +99,7 @@ def matching_names(name: str, names: Sequence[str]) -> list[int]:
     if name in names:
         return [names.index(name)]
     key = name_key(name)
-    return [position for position, other in enumerate(names) if name_key(other) == key]
+    return [position for position, other in enumerate(names) if _column_key(other) == key]
 
 
 def find_name(name: str, names: Sequence[str], field: str | None = None) -> int:

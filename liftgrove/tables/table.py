@@ -4,8 +4,8 @@ Cells are kept as they were written, so one column can serve as a number, a labe
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self
 
 import msgspec
@@ -69,16 +69,7 @@ class Table:
     @classmethod
     def from_bytes(cls, blob: bytes | memoryview) -> Self:
         """The cells are not copied."""
-        return cls._read(pa.BufferReader(pa.py_buffer(blob)))
-
-    @classmethod
-    def open(cls, path: Path) -> Self:
-        """Only the columns that are used are read. The file may be deleted afterwards."""
-        return cls._read(pa.memory_map(str(path)))
-
-    @classmethod
-    def _read(cls, file: pa.NativeFile) -> Self:
-        stored = pyarrow.ipc.open_file(file).read_all()
+        stored = pyarrow.ipc.open_file(pa.py_buffer(blob)).read_all()
         return cls(msgspec.json.decode(stored.schema.metadata[b"summary"], type=Summary), stored)
 
     def __len__(self) -> int:
@@ -105,8 +96,8 @@ class Table:
     def numbers(self, name: str, field: str | None = None) -> Floats:
         """NaN for a blank. True and yes are 1."""
         column = self.summary.find(name, field)
-        if column.problem and self.rows is None:
-            raise InputError("not_a_number", column.problem, field)
+        if column.decimal is None or (column.problem and self.rows is None):
+            raise InputError("not_a_number", column.problem or "", field)
         try:
             values = read_numbers(self.cells(column), column.decimal, truths=True)
         except NotANumberError as fault:
@@ -149,10 +140,8 @@ class Table:
         """Seconds since 1970, with NaN for a blank."""
         column = self.summary.find(name, field)
         if column.kind != "time":
-            try:
-                return numbers_as_times(read_numbers(self.cells(column), column.decimal))
-            except NotANumberError:
-                pass
+            with suppress(NotANumberError):
+                return numbers_as_times(read_numbers(self.cells(column), column.decimal or "."))
         cells = self.cells(column).cast(pa.string())
         return read_times(cells, self.summary.source.dates, column.name)
 
@@ -175,7 +164,7 @@ class Table:
             return cells
         if column.codes and not column.whole:
             return blank_out(cells, NO_NUMBER)
-        values = read_numbers(cells, column.decimal)
+        values = self.numbers(column.name)
         return pa.chunked_array([pa.array(values + 0.0, mask=np.isnan(values))])
 
 

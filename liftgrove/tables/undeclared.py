@@ -13,7 +13,7 @@ from liftgrove.inference.health.design import FEWEST_GROUPS, share_one_arm
 from liftgrove.inference.health.draws import LEAST_EXPECTED_MIXING, mixing
 from liftgrove.spec import Spec
 from liftgrove.tables.cells import spread_sample
-from liftgrove.tables.labels import quoted
+from liftgrove.tables.labels import names_a_time, quoted
 from liftgrove.tables.numbers import parse_number
 from liftgrove.tables.prepare import Prepared
 from liftgrove.tables.summary import Column
@@ -28,6 +28,8 @@ FEWEST_IDS = 50
 def dates(spec: Spec, units: Table) -> Iterator[tuple[str, Floats]]:
     """Every column that reads as times. Either order of day and month would show a ramp."""
     for column in _not_outcomes(spec, units):
+        if column.kind == "text" and column.levels and names_a_time(column.name):
+            yield column.name, units.labels(column.name).codes.astype(np.float64)
         if not column.dated and not _holds_epochs(units, column):
             continue
         for order in (units.summary.source.dates, "day_first"):
@@ -98,7 +100,9 @@ def _holds_epochs(units: Table, column: Column) -> bool:
     if column.kind != "number" or column.codes:
         return False
     sample = spread_sample(units.stored[column.name], 20)
-    values = np.array([parse_number(str(cell), column.decimal) for cell in sample], np.float64)
+    values = np.array(
+        [parse_number(str(cell), column.decimal or ".") for cell in sample], np.float64
+    )
     return epoch_scale(values) is not None
 
 

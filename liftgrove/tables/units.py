@@ -118,7 +118,7 @@ class UnitReader:
         complete = []
         for number, record in enumerate(records):
             if not isinstance(record, dict):
-                detail = f"Unit {number} must be an object that maps features to values."
+                detail = f"units[{number}] must be an object that maps features to values."
                 raise InputError("not_a_unit", detail, "units")
             flat = _flattened(record) if dict in map(type, record.values()) else record
             for key in flat.keys() - renamed.keys():
@@ -175,6 +175,6 @@ def _wrong_type(column: Feature, value: Any, number: int) -> InputError:
         f"a JSON {type(value).__name__}" if isinstance(value, list | dict) else quoted(str(value))
     )
     detail = (
-        f"{quoted(column.name)} must be {expected[column.kind]}, but unit {number} has {shown}."
+        f"{quoted(column.name)} must be {expected[column.kind]}, but units[{number}] has {shown}."
     )
     return InputError("wrong_type", detail, "units")

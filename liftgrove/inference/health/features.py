@@ -80,7 +80,7 @@ def check_overlap(
         )
     if uncompared > POOR_OVERLAP:
         return result(
-            "warning",
+            "failed" if uncompared > NO_OVERLAP else "warning",
             f"{percent(uncompared)} of units were left out, because their stratum or period gave "
             "them no chance of some arm. The results describe the others only.",
         )

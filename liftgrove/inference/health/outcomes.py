@@ -1,6 +1,6 @@
 """Checks that there is enough data, and that a few values do not make the result."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 
 import numpy as np
@@ -8,13 +8,26 @@ from scipy.special import stdtr
 
 from liftgrove.arrays import Floats, Ints
 from liftgrove.experiment import Experiment, Metric
-from liftgrove.inference.health.results import ALPHA, Check, Status, percent
+from liftgrove.inference.health.results import ALPHA, Check, percent
 
 
 @dataclass(frozen=True)
 class Floor:
     fails: int
     warns: int
+
+
+@dataclass(frozen=True)
+class Outliers:
+    """The differences are in means against the control, for the arm that capping moves most."""
+
+    units: int
+    variance_share: float
+    most_extreme: float
+    out_of_line: bool
+    arm: str
+    difference: float
+    difference_capped: float
 
 
 FLOORS = {
@@ -69,54 +82,59 @@ def check_outliers(experiment: Experiment) -> Check:
         f"{DOMINANT:.0%} if they are out of line with the other values (p < {ALPHA})."
     )
     result = partial(Check, "outliers", threshold=threshold)
-    judged = [_judge(metric, experiment.arm) for metric in experiment.metrics]
-    figures = {m.name: found for m, (_, found) in zip(experiment.metrics, judged, strict=True)}
-    for metric, (status, found) in zip(experiment.metrics, judged, strict=True):
-        if status == "passed":
-            continue
-        fix = f'Give the metric as {{"column": "{metric.name}", "cap": 0.99}} to see both in full.'
-        if metric.cap is not None or metric.kind == "ratio" or found["most_extreme"] < 0:
-            fix = "Check those rows, and correct or remove any that are errors."
-        message = (
-            f"{found['units']} of the units hold {percent(found['variance_share'])} of the "
-            f"variation in `{metric.name}`, the most extreme being {found['most_extreme']:,.6g}. "
-            f"`{experiment.arms[found['arm']]}` differs from the control by "
-            f"{found['difference']:.3g} per unit, or by {found['difference_capped']:.3g} with "
-            f"them capped. {fix}"
-        )
-        found["arm"] = experiment.arms[found["arm"]]
-        return result(status if metric.role == "primary" else "warning", message, figures=figures)
-    return result("passed", "No handful of values carries a result.", figures=figures)
+    found = [(metric, _find_outliers(metric, experiment)) for metric in experiment.metrics]
+    notable = [(metric, outliers) for metric, outliers in found if outliers is not None]
+    if not notable:
+        return result("passed", "No handful of values carries a result.")
+    metric, outliers = notable[0]
+    fix = (
+        f'Cap the metric, as in {{"column": "{metric.name}", "cap": 0.99}}, to get the capped '
+        "result beside the uncapped one."
+    )
+    if metric.cap is not None or metric.kind == "ratio" or outliers.most_extreme < 0:
+        fix = "Check those rows, and correct or remove any that are errors."
+    holders = "One unit holds" if outliers.units == 1 else f"{outliers.units} units hold"
+    message = (
+        f"{holders} {percent(outliers.variance_share)} of the variation in `{metric.name}`, with "
+        f"values out to {outliers.most_extreme:,.6g}. `{outliers.arm}` differs from the control by "
+        f"{outliers.difference:.3g} per unit, or by {outliers.difference_capped:.3g} with that "
+        f"capped. {fix}"
+    )
+    failed = outliers.out_of_line and metric.role == "primary"
+    figures = {metric.name: asdict(outliers) for metric, outliers in notable}
+    return result("failed" if failed else "warning", message, figures=figures)
 
 
-def _judge(metric: Metric, arm: Ints) -> tuple[Status, dict]:
-    values = metric.values
+def _find_outliers(metric: Metric, experiment: Experiment) -> Outliers | None:
+    values, arm = metric.values, experiment.arm
     if metric.denominator is not None:
         values = values - metric.denominator * values.sum() / metric.denominator.sum()
     centre = np.median(values)
     distance = np.abs(values - centre)
-    distance = distance[distance > 0]
+    extreme, distance = distance.argmax(), distance[distance > 0]
     if len(distance) < HANDFUL + FEWEST_ORDINARY:
-        return "passed", {}
+        return None
     distance = np.partition(distance, range(-HANDFUL - 1, 0))
     largest, ordinary = distance[::-1][: HANDFUL + 1], distance[:-HANDFUL]
-    held = np.cumsum(np.square(largest[:HANDFUL])) / np.square(distance).sum()
+    held = np.cumsum(np.square(largest[:HANDFUL] / largest[0]))
+    held /= np.square(distance / largest[0]).sum()
     if held[-1] <= NOTABLE:
-        return "passed", {"units": HANDFUL, "variance_share": float(held[-1])}
+        return None
     dominant = held[-1] > DOMINANT
     count = int(np.argmax(held > (DOMINANT if dominant else NOTABLE))) + 1
-    failed = held[0] > ALONE or (dominant and _tail_p(largest[count - 1], ordinary) < ALPHA)
     capped = values.clip(centre - largest[count], centre + largest[count])
-    raw_effects, capped_effects = _differences(values, arm), _differences(capped, arm)
-    moved = int(np.abs(raw_effects - capped_effects)[1:].argmax()) + 1
-    return "failed" if failed else "warning", {
-        "units": count,
-        "variance_share": float(held[count - 1]),
-        "most_extreme": float(metric.values[np.abs(values - centre).argmax()]),
-        "arm": moved,
-        "difference": float(raw_effects[moved]),
-        "difference_capped": float(capped_effects[moved]),
-    }
+    effects, capped_effects = _differences(values, arm), _differences(capped, arm)
+    moved = int(np.abs(effects - capped_effects)[1:].argmax()) + 1
+    implausible = dominant and _tail_p(largest[count - 1], ordinary) < ALPHA
+    return Outliers(
+        units=count,
+        variance_share=float(held[count - 1]),
+        most_extreme=float(metric.values[extreme]),
+        out_of_line=bool(implausible or held[0] > ALONE),
+        arm=experiment.arms[moved],
+        difference=float(effects[moved]),
+        difference_capped=float(capped_effects[moved]),
+    )
 
 
 def _tail_p(outlier: float, ordinary: Floats) -> float:
