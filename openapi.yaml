@@ -3399,24 +3399,19 @@ components:
           $ref: '#/components/schemas/Estimate'
         on_overlap:
           $ref: '#/components/schemas/Estimate'
+        versus_rest:
+          $ref: '#/components/schemas/Estimate'
+        adjusted_p_value:
+          anyOf:
+          - type: number
+          - type: 'null'
+        differs:
+          type: boolean
         uncapped:
           anyOf:
           - $ref: '#/components/schemas/Estimate'
           - type: 'null'
           default: null
-        versus_rest:
-          anyOf:
-          - $ref: '#/components/schemas/Estimate'
-          - type: 'null'
-          default: null
-        adjusted_p_value:
-          anyOf:
-          - type: number
-          - type: 'null'
-          default: null
-        differs:
-          type: boolean
-          default: false
       required:
       - arm
       - units
@@ -3428,6 +3423,9 @@ components:
       - on_treated
       - on_controls
       - on_overlap
+      - versus_rest
+      - adjusted_p_value
+      - differs
     SegmentEffects:
       title: SegmentEffects
       type: object
