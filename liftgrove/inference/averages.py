@@ -8,9 +8,10 @@ import numpy as np
 from liftgrove.arrays import Bools, Floats
 from liftgrove.effects.results import Nuisance, OutcomeFit
 from liftgrove.experiment import Experiment
-from liftgrove.inference.estimate import Estimate, cluster_sums, from_influence
+from liftgrove.folds import cluster_sums
+from liftgrove.inference.estimate import Estimate, from_influence
 from liftgrove.inference.pair import pair_of
-from liftgrove.inference.regression import regress
+from liftgrove.inference.regression import Errors, regress
 from liftgrove.inference.results import ArmEffect, MetricEffects
 from liftgrove.inference.scores import Scores, arm_means, arm_scores, metric_scores
 
@@ -121,13 +122,18 @@ def _stand_in(
 def overlap_effect(experiment: Experiment, nuisance: Nuisance, metric: int, arm: int) -> Estimate:
     """The effect with each unit weighted by how uncertain its arm was."""
     if experiment.metrics[metric].denominator is not None:
-        control, treated = nuisance.propensity[:, 0], nuisance.propensity[:, arm]
-        weight = experiment.weight * control * treated / (control + treated)
+        weight = experiment.weight * overlap_tilt(nuisance, arm)
         return replace(metric_scores(experiment, nuisance, metric), weight=weight).contrast(arm)
     pair = pair_of(experiment, nuisance, arm, metric)
     columns = [np.ones(len(pair.rows)), pair.centred_treatment]
-    errors = "HC3" if pair.cluster is None else "HC1"
+    errors: Errors = "HC3" if pair.cluster is None else "HC1"
     return regress(columns, pair.centred_outcome, pair.weight, pair.cluster, errors).slope(1)
+
+
+def overlap_tilt(nuisance: Nuisance, arm: int) -> Floats:
+    """e·(1 - e), generalised to one pair among several arms."""
+    control, treated = nuisance.propensity[:, 0], nuisance.propensity[:, arm]
+    return control * treated / (control + treated)
 
 
 def _uncapped(

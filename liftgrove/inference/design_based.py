@@ -15,6 +15,7 @@ from liftgrove.inference.results import ArmDesignBased
 from liftgrove.inference.terms import Term
 
 UNITS_PER_TERM = 20  # the errors have no correction for fitted terms, so those must be few
+UNEQUAL_WEIGHTS = "One population share cannot describe unequal sample weights."
 
 
 def arm_design_based(
@@ -25,7 +26,7 @@ def arm_design_based(
             label, "Design-based errors need arms drawn unit by unit, not clusters."
         )
     if np.ptp(pair.weight):
-        return _unavailable(label, "One population share cannot describe unequal sample weights.")
+        return _unavailable(label, UNEQUAL_WEIGHTS)
     return design_based_errors(
         label,
         Controls(experiment.features, terms, pair.rows),

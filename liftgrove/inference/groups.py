@@ -11,7 +11,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from liftgrove.arrays import Bools, Floats, Ints
-from liftgrove.inference.estimate import Estimate, cluster_sums
+from liftgrove.folds import cluster_sums
+from liftgrove.inference.estimate import Estimate
 from liftgrove.inference.results import SIGNIFICANCE
 from liftgrove.inference.scores import Scores
 
@@ -60,7 +61,7 @@ def effect_gap(scores: Scores, arm: int, first: Bools, second: Bools) -> Estimat
         clusters = max(_effective_clusters(group.weight, group.cluster), 2.0)
         gap += sign * effect.estimate
         influence[rows] = sign * own * math.sqrt(clusters / (clusters - 1))
-        total, squares = group.weight.sum(), group.weight @ group.weight
+        total, squares = group.weight.sum(), float(group.weight @ group.weight)
         noise += own @ own * total**2
         squared_weight += squares
         inverse_size += squares / total**2

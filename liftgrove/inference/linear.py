@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from liftgrove.arrays import Floats, Ints
+from liftgrove.arrays import Bools, Floats, Ints
 from liftgrove.experiment import Experiment, Features
 from liftgrove.inference.pair import Pair
 from liftgrove.inference.regression import BLOCK_ROWS, COLLINEAR, solve_normal
@@ -28,7 +28,7 @@ class Controls:
     def width(self) -> int:
         return len(self.terms) + 1
 
-    def blocks(self, *extra: Floats) -> Iterator[tuple[slice, Floats]]:
+    def blocks(self, *extra: Floats | Bools) -> Iterator[tuple[slice, Floats]]:
         """Each block of rows as (columns, units), with `extra` columns after the controls."""
         for block in row_blocks(len(self.rows), BLOCK_ROWS):
             rows = self.rows[block]
@@ -40,7 +40,7 @@ class Controls:
                 columns[index] = column[block]
             yield block, columns
 
-    def gram(self, weight: Floats, *extra: Floats) -> Floats:
+    def gram(self, weight: Floats, *extra: Floats | Bools) -> Floats:
         total = np.zeros((self.width + len(extra),) * 2)
         for block, columns in self.blocks(*extra):
             columns *= np.sqrt(weight[block])

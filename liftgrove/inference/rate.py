@@ -69,9 +69,9 @@ def _areas(ranking: _Ranking) -> tuple[Estimate, Estimate]:
         return ranking.estimate(value, within_tie + of_tie)
 
     autoc_factor = from_here_on(weight / reached) - 1
-    autoc = estimate(weight @ toc, autoc_factor, toc - from_here_on(weight * toc / reached))
+    autoc = estimate(float(weight @ toc), autoc_factor, toc - from_here_on(weight * toc / reached))
     qini_factor = from_here_on(weight) - weight @ reached
-    return autoc, estimate(weight @ (reached * toc), qini_factor, reached * toc)
+    return autoc, estimate(float(weight @ (reached * toc)), qini_factor, reached * toc)
 
 
 def _curve(ranking: _Ranking) -> tuple[TocPoint, ...]:

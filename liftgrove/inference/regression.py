@@ -8,9 +8,12 @@ from typing import Literal
 import numpy as np
 
 from liftgrove.arrays import Floats, Ints
-from liftgrove.inference.estimate import Estimate, cluster_sums
+from liftgrove.folds import cluster_sums
+from liftgrove.inference.estimate import Estimate
 from liftgrove.threads import row_blocks
 from liftgrove.trees.kernel import inlined, kernel
+
+Errors = Literal["HC1", "HC3"]
 
 COLLINEAR = 1e-9  # the share of a column's sum of squares below which it adds nothing
 BLOCK_ROWS = 16_384
@@ -62,7 +65,7 @@ def regress(
     outcome: Floats,
     weight: Floats,
     cluster: Ints | None,
-    errors: Literal["HC1", "HC3"] = "HC3",
+    errors: Errors = "HC3",
 ) -> Regression:
     """The errors are those of the R package sandwich, on J - 1 degrees of freedom for J clusters.
 
@@ -74,7 +77,7 @@ def regress(
     kept = independent_columns(gram)
     if len(kept) < terms:
         design, gram = design[kept], gram[np.ix_(kept, kept)]
-    bread = np.linalg.inv(gram)
+    bread = np.linalg.inv(gram).astype(np.float64)
     coefficients = bread @ (design @ (weight * outcome))
     residual = outcome - coefficients @ design
 
@@ -94,7 +97,7 @@ def regress(
     full = np.full(terms, np.nan)
     full[kept] = coefficients
     covariances = np.full((2, terms, terms), np.nan)
-    covariances[np.ix_([0, 1], kept, kept)] = bread @ np.stack([meat, pooled_meat]) @ bread
+    covariances[:, kept[:, None], kept] = bread @ np.stack([meat, pooled_meat]) @ bread
     return Regression(full, covariances[0], covariances[1], min(units - len(kept), clusters - 1))
 
 

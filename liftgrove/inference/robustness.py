@@ -150,7 +150,7 @@ def _binned_partitions(model: _Model) -> list[Partition | SkippedFeature]:
         grams = np.zeros((len(features), BINS + 1, width, width))
         for block, rows in model.side_rows():
             for groups, by_bin in zip(features, grams, strict=True):
-                add_bin_grams(by_bin, rows, groups.group[block])
+                add_bin_grams(by_bin, rows, groups.group[block].astype(np.uint8))
         return [
             _best_partition(model, groups, SideFits.of_grams(by_bin[by_bin[:, 0, 0] > 0]))
             for groups, by_bin in zip(features, grams, strict=True)

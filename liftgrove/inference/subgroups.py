@@ -9,11 +9,12 @@ from liftgrove.arrays import Bools, Floats, Ints
 from liftgrove.conditions import describe, never_missing
 from liftgrove.effects.results import Fit
 from liftgrove.experiment import Experiment, Features
-from liftgrove.folds import assign_folds, stream
+from liftgrove.folds import assign_folds, cluster_sums, stream
 from liftgrove.inference.averages import raw_scores
-from liftgrove.inference.estimate import Estimate, cluster_sums
+from liftgrove.inference.estimate import Estimate
 from liftgrove.inference.groups import bonferroni, effect_gap, significant, smallest
 from liftgrove.inference.pair import Pair, pair_of
+from liftgrove.inference.questions import feature_positions
 from liftgrove.inference.results import ArmSubgroups, Subgroup, SubgroupNode, Subgroups
 from liftgrove.inference.scores import Scores, metric_scores
 from liftgrove.trees.pruning import FOLDS, PrunedTree, pruned_tree
@@ -26,7 +27,7 @@ CLIPPED_OUTCOMES = 5
 EXTRA_DEPTH = 1  # beyond that of a balanced tree with the most leaves allowed
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class SubgroupOptions:
     """`features` limits what rules may use. Without `adjusted`, raw outcomes replace scores."""
 
@@ -79,7 +80,7 @@ def arm_p_value(subgroups: ArmSubgroups) -> float | None:
 def _halves(fit: Fit, options: SubgroupOptions) -> _Halves:
     experiment, features = fit.experiment, fit.experiment.features
     if options.features is not None:
-        kept = [features.names.index(name) for name in options.features]
+        kept = feature_positions(options.features, features.columns, "features")
         features = Features(tuple(features.columns[i] for i in kept), features.values[kept])
     searched = replace(experiment, features=features).take(np.flatnonzero(fit.discovery.rows))
     if options.adjusted:
@@ -200,7 +201,7 @@ def _measurable(tree: PrunedTree, halves: _Halves, arm: int) -> tuple[PrunedTree
 
     def too_small(members: Bools) -> bool:
         counts = (np.count_nonzero(cluster_sums(members & own, scores.cluster)) for own in arms)
-        return min(counts) < MIN_CLUSTERS_PER_ARM
+        return int(min(counts)) < MIN_CLUSTERS_PER_ARM
 
     while True:
         leaf_of = tree.route(halves.features, halves.confirming)

@@ -10,7 +10,7 @@ from scipy.special import chdtrc, ndtri, stdtr
 
 from liftgrove.arrays import Floats, Ints
 from liftgrove.experiment import Features
-from liftgrove.inference.estimate import cluster_sums
+from liftgrove.folds import cluster_sums
 from liftgrove.inference.groups import ROUNDING
 from liftgrove.inference.terms import Term
 from liftgrove.threads import parallel_map

@@ -23,6 +23,7 @@ from liftgrove.trees.single import (
     Tree,
     grow,
     risk,
+    transformed_outcome,
 )
 
 BINS = 32
@@ -48,6 +49,9 @@ class PrunedTree:
             own = values.copy() if rows is None else values[rows]
             bins[position] = self.columns[position].encode(own)
         return self.tree.route(bins, np.arange(units), self.is_leaf)
+
+    def predict(self, features: Features) -> Floats:
+        return self.values[self.route(features)]
 
     @property
     def nodes(self) -> list[int]:
@@ -115,8 +119,7 @@ def _level_score(data: Observations, criterion: Criterion) -> Floats:
     """What a category's levels are ordered by: the outcome, or a noisy measure of the effect."""
     if criterion == Criterion.MEAN:
         return data.outcome
-    centred = data.outcome - np.average(data.outcome, weights=data.weight)
-    return np.where(data.treated, centred, -centred) * data.weight / data.size
+    return transformed_outcome(data)
 
 
 def _reorder_levels(

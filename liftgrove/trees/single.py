@@ -39,6 +39,11 @@ class Observations(NamedTuple):
     weight: Floats
 
 
+def transformed_outcome(data: Observations) -> Floats:
+    """Y·(W - e) / (e·(1 - e)), whose mean in any group is that group's effect."""
+    return np.where(data.treated, data.outcome, -data.outcome) * data.weight / data.size
+
+
 @dataclass(frozen=True)
 class Growth:
     """`min_rows` is the least that a leaf may hold of controls and of treated units."""
@@ -97,8 +102,8 @@ def grow(bins: Bins, rows: Ints, data: Observations, growth: Growth) -> Tree:
             histogram -= summed
             open_nodes.append((large[0], depth + 1, large[1], histogram))
             open_nodes.append((small[0], depth + 1, small[1], summed))
-    columns = (np.array(column) for column in zip(*splits, strict=True))
-    return Tree(*columns, parent=np.array(parents), moments=np.array(moments))
+    features, cuts, missing, lefts = map(np.array, zip(*splits, strict=True))
+    return Tree(features, cuts, missing, lefts, np.array(parents), np.array(moments))
 
 
 @inlined
