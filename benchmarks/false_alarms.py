@@ -75,7 +75,7 @@ def five_arms(rng: Generator) -> Case:
 
 def wide(rng: Generator) -> Case:
     common = rng.standard_normal(1000)
-    more = {f"x{j}": np.exp(common + rng.standard_normal(1000)) for j in range(100)}
+    more = {f"x{j}": np.exp(common + rng.standard_normal(1000)) for j in range(50)}
     return customers(rng, 1000) | more, {"allocation": EVEN}
 
 

@@ -17,7 +17,7 @@ from liftgrove.tables import undeclared
 from liftgrove.tables.assignment import planned_shares
 from liftgrove.tables.exposures import Dropped
 from liftgrove.tables.labels import names_a_later_event
-from liftgrove.tables.prepare import Prepared, prepare
+from liftgrove.tables.prepare import Prepared, clustered_by, prepare
 from liftgrove.tables.table import Table
 
 
@@ -43,14 +43,17 @@ class Intake:
 
 def take_in(spec: Spec, tables: Mapping[str, Table]) -> Intake:
     prepared = prepare(spec, tables)
+    pa.default_memory_pool().release_unused()  # what follows allocates elsewhere
+    grouped_by = None
+    if found := undeclared.grouping(spec, prepared):
+        grouped_by, prepared = found[0], clustered_by(prepared, found[1])
     experiment = prepared.experiment
     rows = RowCounts(len(tables[spec.dataset]), experiment.rows, prepared.dropped)
-    health = Health.of(_run_checks(spec, prepared), spec.waive)
-    pa.default_memory_pool().release_unused()  # the fit allocates elsewhere
+    health = Health.of(_run_checks(spec, prepared, grouped_by), spec.waive)
     return Intake(experiment, prepared.ids, prepared.first.positions, rows, health)
 
 
-def _run_checks(spec: Spec, prepared: Prepared) -> list[Check]:
+def _run_checks(spec: Spec, prepared: Prepared, grouped_by: str | None) -> list[Check]:
     experiment, draws = prepared.experiment, prepared.draws
     arms, known = experiment.arms, experiment.probability
     size = check_sample_size(experiment)
@@ -60,7 +63,6 @@ def _run_checks(spec: Spec, prepared: Prepared) -> list[Check]:
         ratio = design.check_sample_ratio(arms, prepared.assigned, plan, draws.noun)
     else:
         ratio = design.check_logged_chances(draws, propensity, arms)
-    grouped_by = undeclared.grouping(spec, prepared)
     return [
         ratio,
         design.check_repeated_units(prepared.repeats, grouped_by),

@@ -14,6 +14,7 @@ Cells: TypeAlias = pa.ChunkedArray
 
 # Blank in any column. NA and None are not here: they are a country and a common control arm.
 BLANKS = ("", "null", "NULL", "\\N", "NaN", "nan", "#N/A")
+NUMERIC_CHARACTERS = b"0123456789.,-+eE"
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def trimmed(cells: Cells) -> Cells:
     """The cells without padding, and with null for every kind of blank."""
     if not is_text(cells):
         return pc.if_else(pc.is_nan(cells), None, cells)
-    only_digits = not characters(cells).translate(None, b"0123456789.,-")
+    only_digits = not characters(cells).translate(None, NUMERIC_CHARACTERS)
     if only_digits and pc.min(pc.binary_length(cells)).as_py():
         return cells
     return blank_out(pc.utf8_trim_whitespace(cells), BLANKS)
@@ -59,7 +60,7 @@ def distinct(cells: Cells) -> tuple[Ints, pa.Array]:
     return encoded.indices.fill_null(-1).to_numpy().astype(np.int64), encoded.dictionary
 
 
-def spread_sample(cells: Cells, size: int = 200) -> list:
+def spread_sample(cells: Cells, size: int = 64) -> list:
     """Some filled cells from all over the column."""
     filled = cells.drop_null() if cells.null_count else cells
     step = max(1, len(filled) // size)

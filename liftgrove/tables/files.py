@@ -114,7 +114,8 @@ def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
             f"The file is not Parquet, Arrow, xlsx or text in {' or '.join(allowed)}. "
             "Save it as UTF-8, or name its encoding with ?encoding=.",
         )
-    return str(text).encode(), text.encoding
+    utf8 = str(text).encode()
+    return data if utf8 == data else utf8, text.encoding  # no second copy of a large file
 
 
 def _tidy(grid: Grid) -> Grid:

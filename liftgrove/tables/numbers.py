@@ -9,7 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from liftgrove.arrays import Floats
-from liftgrove.tables.cells import BLANKS, Cells, blank_out, characters, distinct, is_text
+from liftgrove.tables.cells import (
+    BLANKS,
+    NUMERIC_CHARACTERS,
+    Cells,
+    blank_out,
+    characters,
+    distinct,
+    is_text,
+)
 from liftgrove.tables.labels import TRUTH, quoted
 from liftgrove.tables.summary import DecimalMark
 
@@ -83,7 +91,7 @@ def _plain_numbers(cells: Cells, decimal: DecimalMark) -> Floats | None:
     text = characters(cells)
     if (b"," if decimal == "." else b".") in text:
         return None
-    if text.translate(None, b"0123456789.,-+eE"):
+    if text.translate(None, NUMERIC_CHARACTERS):
         cells = blank_out(cells, NO_NUMBER)
     if decimal == ",":
         cells = pc.replace_substring(cells, ",", ".")

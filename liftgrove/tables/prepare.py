@@ -1,7 +1,7 @@
 """From a spec and its tables to an experiment with one entry per unit."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -106,6 +106,15 @@ def prepare(spec: Spec, tables: Mapping[str, Table]) -> Prepared:
     )
 
 
+def clustered_by(prepared: Prepared, group: Ints) -> Prepared:
+    """The same experiment, once it has turned out that these groups were assigned whole."""
+    experiment = prepared.experiment
+    cluster = group if experiment.cluster is None else _join_groups(experiment.cluster, group)
+    draws = find_draws(experiment.arm, [group])
+    experiment = replace(experiment, cluster=cluster)
+    return replace(prepared, experiment=experiment, draws=draws, assigned=np.bincount(draws.arm))
+
+
 def _read_metrics(
     spec: Spec, tables: Mapping[str, Table], exposures: Exposures, ledger: Ledger
 ) -> list[Metric]:
@@ -141,11 +150,14 @@ def _read_clusters(spec: Spec, exposures: Exposures) -> Ints | None:
         return exposures.person
     cluster, _ = distinct(exposures.first.ids(spec.cluster))
     require_filled(exposures.first, cluster < 0, spec.cluster, "cluster")
-    if exposures.person is None:
-        return cluster
-    person = exposures.person + cluster.max() + 1
-    links = coo_array((np.ones(len(person)), (cluster, person)), shape=(person.max() + 1,) * 2)
-    return connected_components(links, directed=False)[1][cluster].astype(np.int64)
+    return cluster if exposures.person is None else _join_groups(cluster, exposures.person)
+
+
+def _join_groups(first: Ints, second: Ints) -> Ints:
+    """The smallest groups that keep together whatever either grouping does."""
+    second = second + first.max() + 1
+    links = coo_array((np.ones(len(first)), (first, second)), shape=(second.max() + 1,) * 2)
+    return connected_components(links, directed=False)[1][first].astype(np.int64)
 
 
 def _require_every_arm(arms: tuple[str, ...], arm: Ints, reason: str) -> None:

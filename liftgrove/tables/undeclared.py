@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from liftgrove.arrays import Floats
+from liftgrove.arrays import Floats, Ints
 from liftgrove.errors import InputError
 from liftgrove.experiment import UNSEEN_LEVEL, Feature
 from liftgrove.inference.health.design import FEWEST_GROUPS, share_one_arm
@@ -39,31 +39,34 @@ def dates(spec: Spec, units: Table) -> Iterator[tuple[str, Floats]]:
                 break
 
 
-def grouping(spec: Spec, prepared: Prepared) -> str | None:
-    """In words, what the draws that share one arm have in common, if any do."""
-    experiment, draws = prepared.experiment, prepared.draws
+def grouping(spec: Spec, prepared: Prepared) -> tuple[str, Ints] | None:
+    """If groups of draws each share one arm: what they have in common, and each unit's group."""
+    experiment, draws, ids = prepared.experiment, prepared.draws, prepared.repeats.column
     units = prepared.first if draws.of_unit is None else prepared.first.take(draws.first)
     chance = None if experiment.probability is None else experiment.probability[draws.first]
     glance = units.take(np.arange(min(GLANCE, len(units))))
-    checked = (
-        None if prepared.repeats.column is None else units.summary.find(prepared.repeats.column)
-    )
+    known = None if ids is None else units.summary.find(ids)
     for column in _not_outcomes(spec, units):
-        few = column.levels is not None and len(column.levels) < FEWEST_GROUPS
-        if few or column is checked or not (column.kind in ("text", "time") or column.whole):
+        if _has_few_levels(column) or column is known:
             continue
-        mixed, by_chance = mixing(glance.groups(column.name), draws.arm[: len(glance)])
-        if by_chance >= LEAST_EXPECTED_MIXING and mixed > by_chance / 2:
-            continue
-        if share_one_arm(units.groups(column.name), draws.arm, chance):
-            return quoted(column.name)
-    if experiment.features.columns:
-        twins = np.unique(
-            _fingerprints(experiment.features.values)[draws.first], return_inverse=True
-        )
-        if share_one_arm(twins[1], draws.arm, chance):
-            return "value of every feature"
-    return None
+        if column.kind in ("text", "time") or column.whole:
+            mixed, by_chance = mixing(glance.groups(column.name), draws.arm[: len(glance)])
+            if by_chance >= LEAST_EXPECTED_MIXING and mixed > by_chance / 2:
+                continue
+            if share_one_arm(group := units.groups(column.name), draws.arm, chance):
+                return quoted(column.name), draws.spread(group)
+
+    twins = np.unique(_fingerprints(experiment.features.values)[draws.first], return_inverse=True)[
+        1
+    ]
+    if not share_one_arm(twins, draws.arm, chance):
+        return None
+    for name in experiment.features.names:
+        if _has_few_levels(units.summary.find(name)):
+            mixed, by_chance = mixing(units.groups(name), draws.arm, chance)
+            if mixed < by_chance / 2:  # it gives the arm away, which the balance check reports
+                return None
+    return "value of every feature", draws.spread(twins)
 
 
 def unfit_features(spec: Spec, prepared: Prepared) -> dict[str, str]:
@@ -86,6 +89,10 @@ def _not_outcomes(spec: Spec, units: Table) -> list[Column]:
     names = [name for _, metric in spec.metrics for name in metric.columns if summary.has(name)]
     outcomes = {summary.find(name).name for name in names if spec.events is None}
     return [column for column in summary.columns if column.name not in outcomes]
+
+
+def _has_few_levels(column: Column) -> bool:
+    return column.levels is not None and len(column.levels) < FEWEST_GROUPS
 
 
 def _fingerprints(values: Floats) -> Floats:

@@ -81,7 +81,15 @@ def test_repeats_fail_until_combined_and_are_never_independent():
 def test_repeats_are_found_with_no_id_at_all(rng):
     user = np.arange(1000) // 5
     columns = experiment(w=user % 2, x=rng.normal(size=200)[user])
-    assert "every feature" in intake(columns, features=["x"]).health["repeated_units"].message
+    taken = intake(columns, features=["x"])
+    assert taken.health.failed == ("repeated_units",)
+    assert "every feature" in taken.health["repeated_units"].message
+    assert np.bincount(taken.experiment.cluster).tolist() == [5] * 200
+
+
+def test_a_copy_of_the_treatment_is_not_taken_for_repeats(rng):
+    columns = experiment(copy=experiment()["w"], age=rng.integers(18, 70, 1000))
+    assert intake(columns, features=["copy", "age"]).health.failed == ("balance",)
 
 
 def test_a_second_name_for_the_arm_is_not_a_cluster():
