@@ -1015,6 +1015,61 @@ paths:
         pattern: ^[0-9a-f]{32}$
   /v1/models/{name}/versions/{version}/predictions:
     post:
+      parameters:
+      - in: query
+        name: delimiter
+        schema:
+          type: string
+          enum:
+          - comma
+          - semicolon
+          - tab
+          - pipe
+          - space
+          - colon
+        required: false
+      - in: query
+        name: decimal
+        schema:
+          type: string
+          enum:
+          - point
+          - comma
+        required: false
+      - in: query
+        name: dates
+        schema:
+          type: string
+          enum:
+          - day_first
+          - month_first
+        required: false
+      - in: query
+        name: encoding
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: header_row
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+        required: false
+      - in: query
+        name: sheet
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: policy
+        description: A policy's id
+        schema:
+          type:
+          - string
+          - 'null'
+          default: null
+        required: false
       responses:
         '200':
           description: OK
@@ -1043,11 +1098,6 @@ paths:
             schema:
               type: string
               format: binary
-      parameters:
-      - name: policy
-        in: query
-        schema:
-          type: string
     parameters:
     - in: path
       name: name
