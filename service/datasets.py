@@ -21,7 +21,7 @@ from liftgrove.tables.summary import Dataset, Format, ReadOptions, Summary
 from service.bodies import CHUNK_BYTES, body_chunks
 from service.context import store
 from service.responses import json_response, returns
-from service.submission import IDEMPOTENCY_KEY, idempotent_id, run_now
+from service.submission import idempotent_id, run_now
 
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " ", "colon": ":"}
 DECIMAL_MARKS = {"point": ".", "comma": ","}
@@ -79,7 +79,7 @@ class DatasetList:
 
 
 @blueprint.post("/v1/datasets")
-@blueprint.doc(requestBody=UPLOAD_BODY, parameters=[IDEMPOTENCY_KEY])
+@blueprint.doc(requestBody=UPLOAD_BODY)
 @blueprint.arguments(ReadOptionsSchema, location="query")
 @returns(Dataset, 201)
 def create_dataset(options: ReadOptions) -> Response:

@@ -37,8 +37,8 @@ def read_delimited(data: bytes, options: ReadOptions) -> Grid:
     body = [row for row in rows[header + 1 :] if row]
     if body and all(len(row) == len(names) + 1 and not row[-1] for row in body):
         names.append("")  # the rows end with a delimiter and the header does not
-    line_ends = data.count(b"\n", start) or data.count(b"\r", start)
-    check_shape(line_ends, len(names))
+    line_count = _count_lines(data, start)
+    check_shape(line_count, len(names))
     if head[header_end - 1].count(f"{delimiter} ") >= max(len(names) - 1, 1):
         spaced_quote = re.escape(delimiter).encode() + b' "(?!")'
         data = data[:start] + re.sub(spaced_quote, f'{delimiter}"'.encode(), data[start:])
@@ -48,7 +48,7 @@ def read_delimited(data: bytes, options: ReadOptions) -> Grid:
     except pa.ArrowInvalid as error:
         _refuse_malformed(data, header_end, delimiter, len(names))
         raise InputError("unreadable_file", f"The file cannot be read as CSV: {error}") from error
-    if table.num_rows < line_ends + (not data.endswith((b"\n", b"\r"))) and b'"' in data:
+    if table.num_rows < line_count and b'"' in data:
         # Arrow lets an unclosed quote swallow the rows after it.
         _refuse_malformed(data, header_end, delimiter, len(names))
     return Grid(names, table.columns, Source("csv", delimiter=delimiter, header_row=header + 1))
@@ -58,6 +58,13 @@ def _regularity(head: list[str], delimiter: str) -> int:
     """How many rows the delimiter splits alike. A split in two may be a decimal comma's work."""
     widths = Counter(len(row) for row in csv.reader(head, delimiter=delimiter) if len(row) > 1)
     return max((rows * min(width, 3) for width, rows in widths.items()), default=0)
+
+
+def _count_lines(data: bytes, start: int) -> int:
+    """Not counting blank lines at the end."""
+    tail = data[-100:]
+    end = len(data) - len(tail) + len(tail.rstrip())
+    return 1 + (data.count(b"\n", start, end) or data.count(b"\r", start, end))
 
 
 def _parse(data: bytes, start: int, delimiter: str, width: int) -> pa.Table:
@@ -96,8 +103,9 @@ def _refuse_malformed(data: bytes, skipped: int, delimiter: str, width: int) -> 
                 )
             line = skipped + reader.line_num + 1
     except csv.Error as error:
+        too_long = f", or is over {LONGEST_ROW:,} bytes long" if "limit" in str(error) else ""
         raise InputError(
             "malformed_row",
-            f"Line {line:,} opens a quote that is not closed properly. Close it, and write a "
-            'quote inside a value as "".',
+            f"Line {line:,} opens a quote that is not closed properly{too_long}. Close every "
+            'quote, and write one inside a value as "".',
         ) from error

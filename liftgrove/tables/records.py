@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from liftgrove.errors import InputError
 from liftgrove.tables.cells import Cells, Grid, distinct, is_text
-from liftgrove.tables.labels import quoted
+from liftgrove.tables.labels import name_key, quoted
 from liftgrove.tables.limits import MAX_NESTING, check_shape, too_deep
 from liftgrove.tables.summary import Source
 
@@ -57,7 +57,20 @@ def record_columns(records: Iterable[Any]) -> dict[str, Cells]:
         for name, column in chunks.items():
             column.append(found[name] if name in found else pa.nulls(len(batch), pa.string()))
         rows += len(batch)
-    return {name: pa.chunked_array(column) for name, column in chunks.items()}
+    return _merge_spellings({name: pa.chunked_array(column) for name, column in chunks.items()})
+
+
+def _merge_spellings(columns: dict[str, Cells]) -> dict[str, Cells]:
+    """Keys such as `country` and `Country` are one column, unless some record has both."""
+    merged: dict[str, Cells] = {}
+    spelling: dict[str, str] = {}
+    for name, cells in columns.items():
+        first = spelling.setdefault(name_key(name), name)
+        if first == name or pc.any(pc.and_(cells.is_valid(), merged[first].is_valid())).as_py():
+            merged[name] = cells
+        else:
+            merged[first] = pc.coalesce(merged[first], cells)
+    return merged
 
 
 def expand_json_cells(name: str, cells: Cells) -> dict[str, Cells]:
@@ -132,7 +145,7 @@ def _flatten(records: list[dict], prefix: str, depth: int) -> Iterator[tuple[str
         if kinds - {str}:
             values = [_as_text(value) for value in values]
         if kinds != {dict}:
-            yield f"{prefix}{key}", pa.array(values, pa.string())
+            yield f"{prefix}{key}".encode(errors="replace").decode(), pa.array(values, pa.string())
 
 
 def _as_text(value: Any) -> str | None:

@@ -62,6 +62,7 @@ SAVED = {
     "old mac": CSV.replace(b"\n", b"\r"),
     "title": b"Results, March\n\n" + CSV,
     "padded title": b"Results,,,\nExported,2024-03-01,by,\n,,,\n" + CSV,
+    "full-width details": b"Report,A/B,Owner,Growth\n\n" + CSV,
     "sep line": b"sep=;\n" + as_csv(COLUMNS, delimiter=";"),
     "blank rows": HEADER + b"\n\n,,,\n   \n" + BODY + b",,,\n\n",
     "totals": CSV + b"Total,,1234.4,2\n",
@@ -69,6 +70,9 @@ SAVED = {
     "spaces": CSV.replace(b",", b", ").replace(b",  ", b", "),
     "json": as_json(COLUMNS),
     "json with NaN": as_json(COLUMNS).replace(b'"spend": null', b'"spend": NaN'),
+    "json keys in two cases": as_json(COLUMNS)
+    .replace(b'"spend"', b'"Spend"')
+    .replace(b'"Spend"', b'"spend"', 1),
     "json lines": as_json_lines(COLUMNS),
     "json envelope": json.dumps({"count": 4, "rows": as_records(COLUMNS)}).encode(),
     "json columns": json.dumps(COLUMNS).encode(),
