@@ -124,10 +124,12 @@ def _listed(levels: Sequence[Level], one: str, several: str) -> str:
 
 
 def _is_among(column: Feature, values: Floats, levels: Iterable[Level]) -> Bools:
-    wanted = set(levels)
+    if not (wanted := set(levels)):
+        return np.zeros(len(values), np.bool_)
     known: Sequence[Level] = (False, True) if column.kind == "boolean" else column.levels
-    codes = [code for code, level in enumerate(known) if level in wanted]
-    return np.isin(values, codes)
+    # Missing and unseen values both become -1, which indexes the last entry.
+    is_wanted = np.array([*map(wanted.__contains__, known), False])
+    return is_wanted[np.fmax(values, -1).astype(np.int64)]
 
 
 def _between(feature: str, bounds: list[tuple[Comparison, float]], missing: bool) -> Condition:

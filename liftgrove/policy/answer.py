@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from liftgrove.arrays import Bools, Floats, Ints
-from liftgrove.conditions import describe
+from liftgrove.conditions import describe, never_missing
 from liftgrove.effects.results import Fit
 from liftgrove.inference.estimate import Estimate
 from liftgrove.inference.scores import Half, confirmation_half, discovery_half
@@ -90,11 +90,8 @@ class _Study:
 
     def rank(self) -> Policy:
         """The cut and the shares come from the confirmation half's predictions, as of new units."""
-        ranking, stakes, arms = (
-            self.unpriced_ranking(),
-            self.valuer.stakes,
-            self.fit.experiment.arms,
-        )
+        stakes, arms = self.valuer.stakes, self.fit.experiment.arms
+        ranking = self.unpriced_ranking()
         ladder = self.ladder(ranking)
         discovery_cost = self.stakes.take(self.discovery_rows).cost
         features = self.discovery.experiment.features
@@ -124,9 +121,7 @@ class _Study:
         return ladder_of(ranking, half.cate, self.valuer.stakes.cost, half.experiment.features)
 
     def _words(self, rules: Sequence[Rule]) -> list[str]:
-        features = self.fit.experiment.features
-        used = {condition.feature for rule in rules for condition in rule.conditions}
-        complete = {n for n in used if not np.isnan(features.values[features.names.index(n)]).any()}
+        complete = never_missing(self.fit.experiment.features)
         return [
             describe(rule.conditions, complete)
             if rule.conditions or number == 0

@@ -179,5 +179,4 @@ def test_a_budget_is_kept_and_little_is_lost_against_brute_force(depth, least_sh
         )
         assert reward <= gains[spends <= 35.5].max()
         earned, best = earned + reward, best + gains[spends <= 35.5].max()
-    print(earned / best)
     assert earned >= least_share * best
