@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from liftgrove.blas import one_blas_thread
 from liftgrove.effects.results import Fit
 from liftgrove.inference.averages import metric_effects
 from liftgrove.inference.design_based import arm_design_based
@@ -38,6 +39,7 @@ class Findings:
         return self.metrics[0].effects
 
 
+@one_blas_thread
 def find(
     fit: Fit, *, population_share: float | None = None, robustness_target: Target = "everyone"
 ) -> Findings:

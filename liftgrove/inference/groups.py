@@ -1,8 +1,8 @@
 """Whether two groups of units differ in their effect.
 
-A claim rests on a guarded error: the larger of the sandwich error and the error if every unit
-were equally noisy. With rare events or heavy tails, a group that happens to hold no large outcome
-has a sandwich error near zero, and a group that holds one has a pooled error that is too small.
+With rare events or heavy tails, a group or a small arm that happens to hold no large outcome has
+both a wrong mean and a tiny sandwich error. So a claim rests on a guarded error, the largest of
+three: the sandwich error, the error with noise pooled over arms, and that pooled over groups too.
 """
 
 import math
@@ -44,6 +44,14 @@ def effect_scores(scores: Scores, arm: int) -> Floats:
     return additive[:, arm] - additive[:, 0]
 
 
+def arm_pooling(assigned: Ints, arm: int) -> Floats:
+    """Factors on units' squared influences, under which each arm's noise speaks for both."""
+    counts = np.bincount(assigned, minlength=arm + 1).clip(1)
+    factors = np.ones(len(counts))
+    factors[[0, arm]] = counts[0] / counts[arm], counts[arm] / counts[0]
+    return factors[assigned]
+
+
 def effect_gap(scores: Scores, arm: int, first: Bools, second: Bools) -> Estimate:
     """The effect of `arm` in one group less that in another, which shares no unit with it."""
     gap, size = 0.0, 0.0
@@ -60,9 +68,11 @@ def effect_gap(scores: Scores, arm: int, first: Bools, second: Bools) -> Estimat
         own -= control_own
         clusters = max(_effective_clusters(group.weight, group.cluster), 2.0)
         gap += sign * effect.estimate
-        influence[rows] = sign * own * math.sqrt(clusters / (clusters - 1))
+        own_noise, shared_noise = float(own @ own), float(own**2 @ arm_pooling(group.arm, arm))
+        inflation = shared_noise / own_noise if shared_noise > own_noise else 1.0
+        influence[rows] = sign * own * math.sqrt(inflation * clusters / (clusters - 1))
         total, squares = group.weight.sum(), float(group.weight @ group.weight)
-        noise += own @ own * total**2
+        noise += own_noise * total**2
         squared_weight += squares
         inverse_size += squares / total**2
         fewest = min(fewest, clusters)

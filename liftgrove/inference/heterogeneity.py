@@ -59,22 +59,20 @@ def arm_heterogeneity(
     confirming = np.flatnonzero(~fit.discovery.rows)
     confirmation, predicted = scores.take(confirming), fit.discovery.cate[confirming, arm - 1]
     all_scores = effect_scores(scores, arm)
-    confirming_scores = all_scores[confirming]
-    scale = float(np.abs(pair.outcome).max(initial=0))
 
     parts: dict[str, float] = {}
     trends = Trends({}, 1.0, 1.0)
     reason = scores.contrast(arm).reason or (None if terms else "No feature varies.")
     if reason is None:
-        all_units = ScoreTest(all_scores, scores.weight, scores.cluster, scale)
-        trends = feature_trends(all_units, features, terms)
+        trends = feature_trends(ScoreTest(scores, arm), features, terms)
         parts = {"any_feature": trends.any_feature, "all_features": trends.all_features}
-    ranking = unavailable_rate(len(confirming), reason or NO_PREDICTED_VARIATION)
-    if reason is None and varies(predicted):
-        weight, cluster = confirmation.weight, confirmation.cluster
-        held_out = ScoreTest(confirming_scores, weight, cluster, scale)
+    unranked = confirmation.contrast(arm).reason if varies(predicted) else NO_PREDICTED_VARIATION
+    if unranked := reason or unranked:
+        ranking = unavailable_rate(len(confirming), unranked)
+    else:
+        held_out = ScoreTest(confirmation, arm)
         parts["predicted_effect"] = held_out.upper_tail(held_out.statistic(predicted)[0])
-        ranking = rate(confirming_scores, predicted, weight, cluster)
+        ranking = rate(all_scores[confirming], predicted, confirmation.weight, confirmation.cluster)
     if reason is None and subgroup_p_value is not None:
         parts["subgroups"] = subgroup_p_value
     p_value = smallest(bonferroni(p, 1 / TEST_SHARES[part]) for part, p in parts.items())

@@ -1,4 +1,4 @@
-"""Rank-weighted average treatment effects (Yadlowsky et al. 2025), with analytic errors.
+"""Rank-weighted average treatment effects (RATE), with analytic errors.
 
 Each error is the infinitesimal jackknife: a unit's influence is the derivative of the estimate
 with respect to its weight, which includes its pull on everyone else's rank.

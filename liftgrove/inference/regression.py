@@ -16,7 +16,7 @@ from liftgrove.trees.kernel import inlined, kernel
 Errors = Literal["HC1", "HC3"]
 
 COLLINEAR = 1e-9  # the share of a column's sum of squares below which it adds nothing
-BLOCK_ROWS = 16_384
+BLOCK_ROWS = 8_192
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ RIDGE = 1e-12  # lets a column that is constant on one side drop out of that sid
 BIN_RIDGE = 1e-11  # outweighs the rounding in a bin's Gram matrix, so that it can be factored
 IDENTIFIED = 1e-8  # the least variance, beyond the controls, that the treatment must keep
 GATHERED_ROWS = 256
+BLAS_TILE = 8  # a product is faster with its columns padded to a multiple of this
 
 
 @dataclass(frozen=True)
@@ -83,10 +84,10 @@ def _running_fits(rows: Floats, order: Ints, ends: Ints) -> tuple[Floats, Floats
 @kernel
 def add_bin_grams(grams: Floats, rows: Floats, bins: Bins) -> None:
     """Add each of `rows`' outer products to its bin's matrix, a batch at a time through BLAS."""
-    width = rows.shape[1]
+    width = -(-rows.shape[1] // BLAS_TILE) * BLAS_TILE
     waiting = np.empty((len(grams), GATHERED_ROWS), np.int64)
     filled = np.zeros(len(grams), np.int64)
-    batch, product = np.empty((GATHERED_ROWS, width)), np.empty((width, width))
+    batch, product = np.zeros((GATHERED_ROWS, width)), np.empty((width, width))
     for row in range(len(rows)):
         own = bins[row]
         waiting[own, filled[own]] = row

@@ -8,10 +8,11 @@ from itertools import groupby
 import numpy as np
 from scipy.special import chdtrc, ndtri, stdtr
 
-from liftgrove.arrays import Floats, Ints
+from liftgrove.arrays import Floats
 from liftgrove.experiment import Features
 from liftgrove.folds import cluster_sums
-from liftgrove.inference.groups import ROUNDING
+from liftgrove.inference.groups import ROUNDING, arm_pooling, effect_scores
+from liftgrove.inference.scores import Scores
 from liftgrove.inference.terms import Term
 from liftgrove.threads import parallel_map
 from liftgrove.trees.bins import MISSING_BIN, bin_numbers, cut_points
@@ -26,24 +27,25 @@ BEND_SHARE = 0.2  # of a feature's chance of a false alarm: most real effects ar
 class ScoreTest:
     """The covariance of effect scores with a direction, under the null of one constant effect.
 
-    Its error is guarded as in `groups`. `scale` is the size of the outcomes, beside which scores
-    that differ by mere rounding count as equal.
+    Its error is guarded as in `groups`.
     """
 
-    def __init__(self, effect_scores: Floats, weight: Floats, cluster: Ints | None, scale: float):
-        self.weight, self.cluster = weight / weight.sum(), cluster
-        self.deviation = self.weight * (effect_scores - self.weight @ effect_scores)
-        self.squared_weight = self.weight**2
-        noise = self.deviation @ self.deviation / self.squared_weight.sum()
-        self.noise = max(noise, (ROUNDING * scale) ** 2, np.finfo(float).tiny)
-        self.size = cluster_sums(self.deviation**2, cluster)
+    def __init__(self, scores: Scores, arm: int) -> None:
+        self.weight, self.cluster = scores.weight / scores.weight.sum(), scores.cluster
+        effects = effect_scores(scores, arm)
+        self.deviation = self.weight * (effects - self.weight @ effects)
+        squares, squared_weight = self.deviation**2, self.weight**2
+        rounding = ROUNDING * np.abs(scores.additive()[:, [0, arm]]).max()
+        noise = max(squares.sum() / squared_weight.sum(), rounding**2)
+        self.pooled = np.stack([squares * arm_pooling(scores.arm, arm), noise * squared_weight])
+        self.size = cluster_sums(squares, self.cluster)
         self.degrees_of_freedom = max(len(self.size) - 1, 1)
 
     def statistic(self, direction: Floats) -> tuple[float, Floats]:
         """The t statistic, and each cluster's part in it."""
         centred = direction - self.weight @ direction
         parts = cluster_sums(centred * self.deviation, self.cluster)
-        variance = max(parts @ parts, self.noise * (np.square(centred) @ self.squared_weight))
+        variance = max(parts @ parts, *(self.pooled @ np.square(centred)))
         return (float(parts.sum() / math.sqrt(variance)) if variance else 0.0), parts
 
     def upper_tail(self, statistic: float) -> float:

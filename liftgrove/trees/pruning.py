@@ -101,16 +101,20 @@ def pruned_tree(
 
     def held_out_loss(number: int) -> Floats:
         training, held_out = np.flatnonzero(fold != number), np.flatnonzero(fold == number)
+        if len(training) == 0:
+            return np.zeros(len(costs))
         bins = _reorder_levels(features, ordered, score, data.size, training)
         rival = grow(bins, training, data, growth)
         rival_at = _collapse_costs(rival.moments, rival.left, rival.parent, int(growth.criterion))
         losses = _losses(rival.moments, rival.totals(bins, held_out, data), growth.criterion)
+        # With few clusters a fold may train on one arm only, and then it has no say.
+        losses[np.isnan(losses)] = 0
         return _leaves_at(rival, rival_at, costs * len(training) / len(fold)) @ losses
 
     cost = np.inf
     if len(steps):
         each = parallel_map if len(fold) >= PARALLEL_ROWS else map
-        cost = costs[np.argmin(np.nan_to_num(sum(each(held_out_loss, range(FOLDS))), nan=np.inf))]
+        cost = costs[np.argmin(sum(each(held_out_loss, range(FOLDS))))]
     values = _values(tree.moments, growth.criterion)
     return PrunedTree(tree, collapse_at <= cost, ordered.columns, values)
 
@@ -168,7 +172,9 @@ def _collapse_costs(moments: Floats, left: Ints, parent: Ints, criterion: int) -
         own[node] = risk(moments[node], criterion)
         collapse_at[node] = 0.0 if left[node] == LEAF else np.inf
     cost = 0.0
-    while collapse_at[0] == np.inf:
+    for _ in range(nodes):
+        if collapse_at[0] < np.inf:
+            break
         weakest, least = 0, np.inf
         for node in range(nodes - 1, -1, -1):
             below[node], leaves[node] = own[node], 1

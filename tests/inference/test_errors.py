@@ -123,13 +123,30 @@ def test_a_small_group_with_no_events_is_not_claimed_to_differ():
     assert claims / RUNS <= 0.05
 
 
+def skewed_holdout(rng, spread):
+    """No effect on a heavy-tailed outcome, with one unit in ten as a control."""
+    y, w = rng.lognormal(spread / 2, 1.2), 1.0 * (rng.random(len(spread)) < 0.9)
+    experiment = two_arms(np.empty((len(y), 0)), w, y - y.mean(), probability=0.9)
+    return metric_scores(experiment, blank_nuisance(experiment))
+
+
+def test_a_noisy_group_with_few_controls_is_not_claimed_to_differ():
+    claims = 0
+    for rng in generators():
+        spread = rng.standard_normal(2000)
+        gap = effect_gap(skewed_holdout(rng, spread), 1, spread > 1.3, spread <= 1.3)
+        claims += significant(gap.p_value)
+    assert claims / RUNS <= 0.05
+
+
 def test_trends_hold_their_level_with_skewed_scores_and_correlated_features():
     p_values = []
     for rng in generators():
         x = rng.standard_normal((500, 1)) + 0.3 * rng.standard_normal((500, 5))
         features = numeric_features(np.column_stack([x, rng.random(500) < 0.05]))
-        test = ScoreTest(rng.lognormal(0, 1.5, 500), np.ones(500), None, scale=1)
-        trends = feature_trends(test, features, terms_of(features))
+        trends = feature_trends(
+            ScoreTest(skewed_holdout(rng, x[:, 0]), 1), features, terms_of(features)
+        )
         p_values.append([trends.any_feature, trends.all_features])
     assert (np.mean(np.array(p_values) < 0.05, axis=0) <= 0.07).all()
 

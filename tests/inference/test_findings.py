@@ -7,9 +7,19 @@ import numpy as np
 import pytest
 
 from liftgrove.analysis.findings import find
-from liftgrove.conditions import match_all
+from liftgrove.conditions import Condition, match_all
 from liftgrove.effects.fit import fit_experiment
 from liftgrove.experiment import Feature, Features, Metric
+from liftgrove.inference.comparison import TreeQuestion, compare_trees
+from liftgrove.inference.named_features import project_on_features, rank_by_feature
+from liftgrove.inference.questions import (
+    DifferenceQuestion,
+    ProjectionQuestion,
+    RankingQuestion,
+    Segment,
+    SegmentQuestion,
+)
+from liftgrove.inference.segments import descriptive_differences, segment_effects
 from liftgrove.inference.subgroups import SubgroupOptions, honest_subgroups
 from liftgrove.threads import thread_limit
 from tests.inference.helpers import customers
@@ -127,6 +137,21 @@ def awkward(name):
     }[name]
 
 
+def further_answers(fit):
+    columns = fit.experiment.features.columns
+    segments = tuple(
+        Segment((Condition(column.name, one_of=(), missing=True),)) for column in columns[:3]
+    )
+    yield segment_effects(fit, SegmentQuestion((Segment(()), *segments)))
+    yield descriptive_differences(fit.experiment, DifferenceQuestion(segments, 0.5))
+    yield project_on_features(fit, ProjectionQuestion(tuple(column.name for column in columns)))
+    yield honest_subgroups(fit, SubgroupOptions(adjusted=False))
+    yield compare_trees(fit, TreeQuestion())
+    for column in columns[:3]:
+        if column.kind != "category":
+            yield rank_by_feature(fit, RankingQuestion(column.name))
+
+
 NOTHING_TO_FIND = [
     "six units", "twenty units", "no features", "constant columns", "many levels",
     "more features than units", "constant outcome", "no events", "one event", "outcome is the arm",
@@ -138,8 +163,10 @@ SOMETHING_TO_FIND = ["copied columns", "ratio", "capped", "weighted clusters", "
     "name", [*NOTHING_TO_FIND, *SOMETHING_TO_FIND, "four clusters", "an arm of one"]
 )
 def test_awkward_data_give_a_whole_answer(name):
-    findings = find(fit_experiment(awkward(name)), population_share=0.5)
-    json.dumps(asdict(findings), allow_nan=False)
+    fit = fit_experiment(awkward(name))
+    findings = find(fit, population_share=0.5)
+    for answer in (findings, *further_answers(fit)):
+        json.dumps(asdict(answer), allow_nan=False)
     assert findings.effects[-1].ate.estimate is not None
     claims = findings.heterogeneity.detected, findings.subgroups.any_differs
     if name in NOTHING_TO_FIND:
