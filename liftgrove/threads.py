@@ -8,9 +8,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
+from importlib import import_module
 from typing import TypeVar
 
 from numba import config
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -32,6 +35,19 @@ def thread_limit(threads: int) -> Iterator[None]:
         _threads.reset(token)
 
 
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import_module("scipy.linalg")  # Numba calls SciPy's BLAS, which must be loaded to be found
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS threads would compete with ours, and would change the order of sums."""
+    with _thread_pools().limit(limits=1):
+        yield
+
+
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`function` of each item. Calls nested inside share out whatever threads are left over."""
     work = list(items)
@@ -45,3 +61,10 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
 
 def row_blocks(rows: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+
+def over_blocks(function: Callable[[slice], Result], rows: int, size: int) -> list[Result]:
+    """`function` of each block of rows. Few rows go straight to it, as one prediction must."""
+    if rows <= size:
+        return [function(slice(0, rows))]
+    return parallel_map(function, row_blocks(rows, size))

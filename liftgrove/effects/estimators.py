@@ -80,7 +80,7 @@ def fit_plain(units: Units, comparison: Comparison, options: FitOptions, rng: Ge
         weight = comparison.weight / chance
         forest = tree_average(units, comparison.residual, weight, treated, settings, rng)
     blend = Blend(0.0, 0.0, np.ones(1), np.zeros((1, 1)), 0.0)
-    moments = blend.apply(forest.predict(units.binned, units.group), [], units.fold)
+    moments = blend.out_of_sample(forest.predict(units.binned, units.group), [], units.fold)
     return ArmFit(ArmModel(forest, (), blend), moments, settings)
 
 
@@ -113,7 +113,7 @@ def fit_auto(
     variance = _variance_of_average(units, loss, average + variation)
     variance *= 1 + _undetected_variation(units.binned.coarse.shape[1])
     blend = Blend(average, forest_mean, weights, covariance, variance)
-    moments = blend.apply(out_of_bag, list(compress(parts, used[1:])), units.fold)
+    moments = blend.out_of_sample(out_of_bag, list(compress(parts, used[1:])), units.fold)
     return ArmFit(ArmModel(forest, tuple(compress(components, used[1:])), blend), moments, settings)
 
 
@@ -121,7 +121,7 @@ def _undetected_variation(columns: int) -> float:
     """The mean square of what the fit may have missed, in variances of the average effect.
 
     A pattern of that size has a z² of 1. Among M patterns, here segments on two features, one is
-    lost in the noise until its z² passes 2·ln(M). Taken as uniform up to there, its mean is ln(M).
+    lost in the noise until its z² passes 2·ln(M). Taken as uniform up to there, it averages ln(M).
     """
     return math.log((DISTINCT_CUTS * columns) ** 2)
 

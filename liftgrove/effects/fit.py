@@ -6,7 +6,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from liftgrove.arrays import Floats
 from liftgrove.effects.estimators import ArmFit
@@ -24,12 +23,12 @@ from liftgrove.effects.problem import Units
 from liftgrove.effects.results import Chosen, Discovery, Fit, MetricFit, Nuisance, OutcomeFit
 from liftgrove.experiment import Experiment, Metric
 from liftgrove.folds import assign_folds, stream
+from liftgrove.threads import one_blas_thread
 from liftgrove.trees.binned import Binning
 
 Progress = Callable[[str], None]
 
 DISCOVERY_FOLDS = 4
-_blas = ThreadpoolController()
 
 
 class Pass(NamedTuple):
@@ -77,8 +76,7 @@ def fit_units(
     folds: int | None = None,
 ) -> Pass:
     """One pass, with no discovery half."""
-    # Work is spread over threads here, and BLAS threads would change the order of sums.
-    with _blas.limit(limits=1):
+    with one_blas_thread():
         report("nuisance")
         assignment = _assignment(experiment, options.seed, folds or _fold_count(experiment.rows))
         primary, *others = experiment.metrics
@@ -99,13 +97,13 @@ def fit_units(
         outcome = Standardised.of(values)
         levels = fit_levels(served, outcome, options.seed)
         report("forest")
-        level, arm_fits = fit_effects(served, outcome, levels, options)
+        binning, level, arm_fits = fit_effects(served, outcome, levels, options)
 
     model = EffectModel(
         columns=experiment.features.columns,
         arms=experiment.arms,
         degrees_of_freedom=max(int(assignment.units.group.max()), 1),
-        binning=assignment.units.binning,
+        binning=binning,
         level=level,
         arm_models=tuple(fitted.model for fitted in arm_fits),
         scale=outcome.scale,
@@ -119,7 +117,7 @@ def fit_units(
 
 def estimate_propensity(experiment: Experiment, seed: int) -> Floats:
     """(units, arms): each arm's cross-fitted chance given the features, whatever is known."""
-    with _blas.limit(limits=1):
+    with one_blas_thread():
         unknown = replace(experiment, probability=None)
         return _assignment(unknown, seed, _fold_count(experiment.rows)).propensity
 
@@ -157,10 +155,14 @@ def _linearised(
     assert metric.denominator is not None
     arm, weight = assignment.arm, assignment.weight
     typical = np.average(metric.denominator, weights=weight)
+    if typical <= 0:
+        return assignment, np.zeros(len(arm))
     size = np.maximum(denominator.baseline, typical / 10)
     overall = np.average(metric.values, weights=weight) / typical
     ratio = overall + (numerator.baseline - overall * denominator.baseline) / size
-    by_arm = np.bincount(arm, weight * metric.denominator) / np.bincount(arm, weight * size)
+    by_arm = np.bincount(arm, weight * metric.denominator) / (
+        np.bincount(arm, weight * size) + 1e-300
+    )
     linear = ratio + (metric.values - ratio * metric.denominator) / (
         size * np.maximum(by_arm, 0.1)[arm]
     )

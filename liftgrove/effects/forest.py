@@ -13,7 +13,7 @@ from numpy.random import Generator
 from liftgrove.arrays import Bools, Floats, Ints
 from liftgrove.effects.options import ForestOptions
 from liftgrove.effects.problem import Loss, Units
-from liftgrove.threads import parallel_map, row_blocks, thread_count
+from liftgrove.threads import over_blocks, parallel_map, row_blocks, thread_count
 from liftgrove.trees import honest
 from liftgrove.trees.binned import Binned
 from liftgrove.trees.ensemble import Ensemble, Tree
@@ -23,6 +23,7 @@ from liftgrove.trees.histogram import EFFECT_VARIANCE, R_LOSS
 MIN_CHILD_SHARE = 0.05
 MOST_ROWS_PER_TREE = 250_000
 TREE_MULTIPLE = 2 * honest.TREES_PER_BAG
+SMALLEST_BLOCK = 512
 NO_CLUSTERS = np.empty(0, np.int64)
 
 
@@ -62,15 +63,17 @@ class Forest:
                 *self.trees.arrays, *binned, *span, self.bag_keys, trained_on, effect, variance
             )
 
-        # A block must be large enough to repay loading each tree into the cache.
-        most = max(4096, 2 * len(self.trees.nodes) // len(self.trees))
-        blocks = thread_count() * math.ceil(rows / most / thread_count())
-        parallel_map(average, row_blocks(rows, max(256, math.ceil(rows / max(blocks, 1)))))
+        over_blocks(average, rows, SMALLEST_BLOCK if rows <= SMALLEST_BLOCK else self._block(rows))
         return effect, variance
+
+    def _block(self, rows: int) -> int:
+        """Equal blocks for every thread, large enough to repay loading each tree into the cache."""
+        most = max(4096, 2 * len(self.trees.nodes) // len(self.trees))
+        return math.ceil(rows / (thread_count() * math.ceil(rows / most / thread_count())))
 
     def importance(self, columns: int) -> Floats:
         """Each column's share of the splits at each depth, weighted by 1/depth²."""
-        counts = honest.split_counts(self.trees.node_start, self.trees.nodes, columns)
+        counts = honest.split_counts(self.trees.roots, self.trees.nodes, columns)
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         return np.arange(1.0, len(counts) + 1) ** -2 @ shares
 

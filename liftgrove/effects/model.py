@@ -1,6 +1,5 @@
 """The model that a version serves. It holds tables and trees, and no training rows."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,8 +12,8 @@ from liftgrove.effects.problem import CrossFitted
 from liftgrove.effects.smooth import Smooth
 from liftgrove.effects.surface import Surface
 from liftgrove.experiment import Feature
-from liftgrove.threads import parallel_map, row_blocks
-from liftgrove.trees.binned import Binned, Binning, beside
+from liftgrove.threads import over_blocks
+from liftgrove.trees.binned import Binned, Binning
 from liftgrove.trees.kernel import kernel
 
 BLOCK_ROWS = 8192
@@ -31,11 +30,14 @@ class Level:
     """The outcome's expected level, which the effect models get as one more feature."""
 
     smooth: Smooth
-    binning: Binning
     zero: float | None
 
-    def append_to(self, binned: Binned, level: Floats) -> Binned:
-        return beside(binned, self.binning.apply(level[None]))
+    def fill_in(self, binning: Binning, binned: Binned) -> Floats | None:
+        """Bin the level into the last column, and return its relative size."""
+        by_fold = self.smooth.by_fold(binned)
+        level = np.add.reduce(by_fold, 0, np.float64, keepdims=True) / len(by_fold)
+        binning.fill(binned, len(binned.fine) - 1, level)
+        return relative_size(level[0], self.zero)
 
 
 @dataclass(frozen=True)
@@ -89,22 +91,18 @@ class Blend:
 
     def apply(self, forest: tuple[Floats, Floats], parts: list[Singles], fold: Ints) -> Floats:
         """Effects and variances, stacked. With `fold`, each row uses the fold that left it out."""
-        numbers = (
-            self.weights,
-            self.covariance,
-            self.average,
-            self.forest_mean,
-            self.common_variance,
-        )
+        stacked = np.array(parts) if parts else np.empty((0, 1, len(forest[0])), np.float32)
+        numbers = self.average, self.forest_mean, self.common_variance
+        return _blend(*forest, stacked, fold, self.weights, self.covariance, *numbers)
 
-        def blend(rows: slice) -> Floats:
-            effect, variance = forest[0][rows], forest[1][rows]
-            stacked = np.array(
-                [part[:, rows] for part in parts] or np.empty((0, 1, len(effect)), np.float32)
-            )
-            return _blend(effect, variance, stacked, fold[rows], *numbers)
+    def out_of_sample(
+        self, forest: tuple[Floats, Floats], parts: list[Singles], fold: Ints
+    ) -> Floats:
+        def block(rows: slice) -> Floats:
+            own_parts = [part[:, rows] for part in parts]
+            return self.apply((forest[0][rows], forest[1][rows]), own_parts, fold[rows])
 
-        return _over_blocks(blend, len(forest[0]))
+        return np.concatenate(over_blocks(block, len(fold), BLOCK_ROWS), axis=1)
 
 
 @dataclass(frozen=True)
@@ -114,8 +112,10 @@ class ArmModel:
     blend: Blend
 
     def predict(self, binned: Binned, size: Floats | None) -> Floats:
-        nothing = np.zeros(len(binned.coarse))
-        forest = (nothing, nothing) if self.forest is None else self.forest.predict(binned)
+        if self.forest is None:
+            forest = np.zeros(len(binned.coarse)), np.zeros(len(binned.coarse))
+        else:
+            forest = self.forest.predict(binned)
         parts = [component.by_fold(binned, size) for component in self.components]
         return self.blend.apply(forest, parts, OWN_FOLD_UNKNOWN)
 
@@ -135,32 +135,32 @@ class EffectModel:
 
     def predict(self, values: Floats) -> tuple[Floats, Floats]:
         """Effects and standard errors, each (units, treated arms), for `Features.values`."""
-        moments = _over_blocks(lambda rows: self._predict_block(values[:, rows]), values.shape[1])
-        return self.in_outcome_units(moments)
+        blocks = over_blocks(
+            lambda rows: self._moments(values[:, rows]), values.shape[1], BLOCK_ROWS
+        )
+        return self.in_outcome_units(
+            blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=2)
+        )
 
     def in_outcome_units(self, moments: Floats) -> tuple[Floats, Floats]:
         """From (treated arms, effect and variance, units)."""
-        effect = np.minimum(np.maximum(moments[:, 0].T * self.scale, -self.bound), self.bound)
-        return np.ascontiguousarray(effect), np.ascontiguousarray(
-            np.sqrt(moments[:, 1].T) * self.scale
-        )
+        return _in_outcome_units(moments, self.scale, self.bound)
 
-    def _predict_block(self, values: Floats) -> Floats:
-        binned, size = self.binning.apply(np.ascontiguousarray(values)), None
-        if self.level is not None:
-            by_fold = self.level.smooth.by_fold(binned)
-            level = by_fold.sum(axis=0, dtype=np.float64) / len(by_fold)
-            binned, size = (
-                self.level.append_to(binned, level),
-                relative_size(level, self.level.zero),
-            )
+    def _moments(self, values: Floats) -> Floats:
+        binned = self.binning.apply(np.ascontiguousarray(values))
+        size = None if self.level is None else self.level.fill_in(self.binning, binned)
         return np.array([arm.predict(binned, size) for arm in self.arm_models])
 
 
-def _over_blocks(function: Callable[[slice], Floats], rows: int) -> Floats:
-    if rows <= BLOCK_ROWS:
-        return function(slice(0, rows))
-    return np.concatenate(parallel_map(function, row_blocks(rows, BLOCK_ROWS)), axis=-1)
+@kernel
+def _in_outcome_units(moments: Floats, scale: float, bound: float) -> tuple[Floats, Floats]:
+    arms, _, rows = moments.shape
+    effect, se = np.empty((rows, arms)), np.empty((rows, arms))
+    for arm in range(arms):
+        for row in range(rows):
+            effect[row, arm] = min(max(moments[arm, 0, row] * scale, -bound), bound)
+            se[row, arm] = np.sqrt(moments[arm, 1, row]) * scale
+    return effect, se
 
 
 @kernel

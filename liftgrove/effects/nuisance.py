@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.random import Generator
+from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from liftgrove.arrays import Floats, Ints
@@ -109,19 +110,15 @@ def _chance(units: Units, event: np.ndarray, weight: Floats, rng: Generator) -> 
 
 
 def _logistic_rescale(score: Floats, observed: Floats, weight: Floats, base: float) -> Floats:
-    """Log-odds that are linear in `score`, with a slope between 0 and 2."""
-    centred = score - np.average(score, weights=weight)
-    intercept, slope = base, 0.0
-    for _ in range(25):
-        chance = expit(intercept + slope * centred)
-        error, curvature = weight * (observed - chance), weight * chance * (1 - chance) + 1e-12
-        middle = np.average(centred, weights=curvature)
-        step = np.sum(error * (centred - middle)) / (
-            np.sum(curvature * (centred - middle) ** 2) + 1
-        )
-        step = np.clip(slope + np.clip(step, -0.3, 0.3), 0, 2) - slope
-        shift = np.clip(error.sum() / curvature.sum(), -1, 1)
-        intercept, slope = intercept + shift - step * middle, slope + step
-        if abs(step) + abs(shift) < 1e-6:
-            break
-    return intercept + slope * centred
+    """The likeliest log-odds that are linear in `score`, with a slope between 0 and 2."""
+    centred, share = score - np.average(score, weights=weight), weight / weight.sum()
+
+    def deviance(line: Floats) -> tuple[float, Floats]:
+        log_odds = line[0] + line[1] * centred
+        error = share * (expit(log_odds) - observed)
+        loss = share @ (np.logaddexp(0, log_odds) - observed * log_odds)
+        return loss, np.array([error.sum(), error @ centred])
+
+    bounds = [(None, None), (0, 2)]
+    line = minimize(deviance, [base, 0.0], jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-9).x
+    return line[0] + line[1] * centred

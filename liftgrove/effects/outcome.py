@@ -152,12 +152,13 @@ def fit_for_scores(assignment: Assignment, outcome: Floats, seed: int) -> Outcom
 
 def fit_effects(
     assignment: Assignment, outcome: Standardised, levels: Levels, options: FitOptions
-) -> tuple[Level | None, list[ArmFit]]:
+) -> tuple[Binning, Level | None, list[ArmFit]]:
     units, level, size = assignment.units, None, None
     if options.estimator == "auto" and levels.smooth is not None:
-        level = Level(levels.smooth, Binning.of_number(levels.smooth_level), outcome.zero)
-        binned = level.append_to(units.binned, levels.smooth_level)
-        units = replace(units, binning=units.binning.followed_by(level.binning), binned=binned)
+        level = Level(levels.smooth, outcome.zero)
+        binning = units.binning.followed_by(Binning.of_number(levels.smooth_level))
+        units = replace(units, binning=binning, binned=binning.widen(units.binned))
+        binning.fill(units.binned, len(binning.is_category) - 1, levels.smooth_level[None])
         size = relative_size(levels.smooth_level, outcome.zero)
 
     def fit_arm(arm: int) -> ArmFit:
@@ -171,4 +172,4 @@ def fit_effects(
             )
         return estimators.fit_plain(units, comparison, options, rng)
 
-    return level, [fit_arm(arm) for arm in assignment.treated_arms]
+    return units.binning, level, [fit_arm(arm) for arm in assignment.treated_arms]

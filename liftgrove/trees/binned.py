@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from liftgrove.arrays import Bins, Bools, Floats, Ints
 from liftgrove.experiment import Features
-from liftgrove.threads import parallel_map, row_blocks
+from liftgrove.threads import over_blocks, parallel_map
 from liftgrove.trees.bins import MISSING_BIN, QUANTILE_SAMPLE, bin_numbers, cut_points
 from liftgrove.trees.kernel import kernel
 
@@ -83,25 +83,31 @@ class Binning:
         )
 
     def apply(self, values: Floats) -> Binned:
-        """Bin `Features.values`."""
-        fine = np.empty(values.shape, np.uint16)
-        coarse = np.empty(values.shape[::-1], np.uint8)
+        """Bin `Features.values`. Columns past those are left for `fill`."""
+        binned = self._blank(values.shape[1])
+        self.fill(binned, 0, values)
+        return binned
+
+    def widen(self, narrow: Binned) -> Binned:
+        """Bins of the first columns, with room for `fill` to add the rest."""
+        wide, columns = self._blank(len(narrow.coarse)), len(narrow.fine)
+        wide.fine[:columns], wide.coarse[:, :columns] = narrow.fine, narrow.coarse
+        return wide
+
+    def fill(self, binned: Binned, first_column: int, values: Floats) -> None:
         tables = self.is_category, self.lookup_start, self.lookup, self.bin_start, self.coarse_bin
-        parallel_map(
-            lambda block: _bin_rows(values, block.start, block.stop, *tables, fine, coarse),
-            row_blocks(values.shape[1], 8192),
+        over_blocks(
+            lambda rows: _bin_rows(
+                values, first_column, rows.start, rows.stop, *tables, *binned[:2]
+            ),
+            values.shape[1],
+            8192,
         )
+
+    def _blank(self, rows: int) -> Binned:
+        columns = len(self.is_category)
+        fine, coarse = np.empty((columns, rows), np.uint16), np.empty((rows, columns), np.uint8)
         return Binned(fine, coarse, self.bin_start, self.is_category.nonzero()[0])
-
-
-def beside(first: Binned, second: Binned) -> Binned:
-    """The columns of both, the second's being numbers."""
-    return Binned(
-        np.concatenate([first.fine, second.fine]),
-        np.concatenate([first.coarse, second.coarse], axis=1),
-        np.append(first.bin_start, first.bin_start[-1] + second.bin_start[1:]),
-        first.categories,
-    )
 
 
 def take_rows(binned: Binned, rows: slice) -> Binned:
@@ -148,6 +154,7 @@ def _bin_centres(ordered: Floats, cuts: Floats) -> Floats:
 @kernel
 def _bin_rows(
     values: Floats,
+    first_column: int,
     first: int,
     stop: int,
     is_category: Bools,
@@ -158,16 +165,16 @@ def _bin_rows(
     fine: NDArray[np.uint16],
     coarse: Bins,
 ) -> None:
-    for column in range(len(values)):
+    for column, line in enumerate(values, first_column):
         table = lookup[lookup_start[column] : lookup_start[column + 1]]
         if is_category[column]:
             for row in range(first, stop):
-                level = values[column, row]
+                level = line[row]
                 unlisted = MISSING_BIN if np.isnan(level) else POOLED_LEVEL
                 fine[column, row] = table[int(level)] if level >= 0 else unlisted
                 coarse[row, column] = MISSING_BIN
         else:
-            bins = bin_numbers(values[column, first:stop], table)
+            bins = bin_numbers(line[first:stop], table)
             for row in range(first, stop):
                 fine[column, row] = bins[row - first]
                 coarse[row, column] = coarse_bin[bin_start[column] + bins[row - first]]

@@ -12,7 +12,15 @@ from liftgrove.trees.ensemble import Tree
 from liftgrove.trees.grow import Limits, grow_tree
 from liftgrove.trees.histogram import SUMS
 from liftgrove.trees.kernel import kernel
-from liftgrove.trees.route import CHUNK, Nodes, is_leaf, left_child, place_levels, route
+from liftgrove.trees.route import (
+    CHUNK,
+    Nodes,
+    is_leaf,
+    left_child,
+    route_tree,
+    route_trees,
+    with_own_levels,
+)
 
 
 class Steps(NamedTuple):
@@ -43,9 +51,7 @@ def boost(
         every_row[index] = training[np.uintp(trainers)] = index
         trainers += (fold[index] != held_out) & (h[index] > 0)
     training = training[:trainers]
-    sample, leaves = np.empty(count, np.uint32), np.empty(count, np.uint32)
-    moving = np.empty(CHUNK, np.uint32)
-    bins = binned.coarse.copy() if len(binned.categories) else binned.coarse
+    sample, routed = np.empty(count, np.uint32), with_own_levels(binned)
     trees = []
     # Pruned trees are bagged: each sees the residual as it was when the batch began.
     seen = prediction.copy() if steps.split_cost > 0 else prediction
@@ -61,8 +67,7 @@ def boost(
             moments[index, 2] = moments[index, 3] = 1
         nodes, level_bins = grow_tree(binned, sample[:sampled], side, moments, limits, ~key)
 
-        place_levels(bins, binned.fine, 0, binned.categories, binned.bin_start, level_bins)
-        route(nodes, bins, every_row, leaves, moving)
+        leaves = route_tree(routed, nodes, level_bins, every_row)
         totals = np.zeros((len(nodes), 3))
         for row in training:
             residual = g[row] - h[row] * seen[row]
@@ -123,7 +128,7 @@ def _node_steps(
 
 @kernel
 def add_trees(
-    node_start: Ints,
+    roots: Ints,
     nodes: Nodes,
     values: Singles,
     level_bins: Bins,
@@ -136,14 +141,13 @@ def add_trees(
     """(folds, rows): the sum of each fold's trees, which are stored fold after fold."""
     count = len(coarse)
     by_fold = np.zeros((folds, count), np.float32)
-    bins = coarse.copy()
-    rows = np.arange(count).astype(np.uint32)
-    leaves, moving = np.empty(count, np.uint32), np.empty(CHUNK, np.uint32)
-    rounds = len(level_bins) // folds
-    for tree in range(len(level_bins)):
-        place_levels(bins, fine, 0, categories, bin_start, level_bins[tree])
-        route(nodes[node_start[tree] :], bins, rows, leaves, moving)
-        steps, total = values[node_start[tree] :], by_fold[tree // rounds]
-        for row in range(count):
-            total[row] += steps[leaves[row], 0]
+    binned, rows = Binned(fine, coarse, bin_start, categories), np.arange(count).astype(np.uint32)
+    rounds, together = len(roots) // folds, max(1, CHUNK // max(count, 1))
+    for first in range(0, len(roots), together):
+        trees = slice(first, first + together)
+        leaves = route_trees(roots[trees], nodes, level_bins[trees], binned, 0, count, rows)
+        for tree in range(len(leaves)):
+            fold = (first + tree) // rounds
+            for row in range(count):
+                by_fold[fold, row] += values[leaves[tree, row], 0]
     return by_fold

@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 
 from liftgrove.arrays import Bins, Ints, Singles
-from liftgrove.trees.route import Nodes
+from liftgrove.trees.route import Nodes, moved
 
 Tree = tuple[Nodes, Singles, Bins]  # nodes, what each holds, and the bin of each level
 
 
 @dataclass(frozen=True)
 class Ensemble:
-    node_start: Ints
+    roots: Ints
     nodes: Nodes
     values: Singles  # one line per node
     level_bins: Bins  # one line per tree
@@ -23,11 +23,12 @@ class Ensemble:
     def of(cls, trees: Sequence[Tree]) -> Self:
         nodes, values, level_bins = zip(*trees, strict=True)
         starts = np.cumsum([0, *map(len, nodes)])
-        return cls(starts, np.concatenate(nodes), np.concatenate(values), np.stack(level_bins))
+        joined = moved(np.concatenate(nodes), np.repeat(starts[:-1], np.diff(starts)))
+        return cls(starts[:-1], joined, np.concatenate(values), np.stack(level_bins))
 
     @property
     def arrays(self) -> tuple[Ints, Nodes, Singles, Bins]:
-        return self.node_start, self.nodes, self.values, self.level_bins
+        return self.roots, self.nodes, self.values, self.level_bins
 
     def __len__(self) -> int:
         return len(self.level_bins)

@@ -43,16 +43,18 @@ def grow_tree(
 @kernel
 def _as_integers(moments: Floats, criterion: int) -> tuple[Cells, int]:
     """Sums scaled to fill 32 bits, and the integer that stands for one row of an arm."""
-    first = second = count = 1e-300
+    first = second = count = 1e-200
     for index in range(len(moments)):
         first += abs(moments[index, 0])
         second += abs(moments[index, 1])
         count += moments[index, 2] + moments[index, 3]
-    if criterion != R_LOSS:
-        first = second = first + second
-    elif len(moments) and moments[0, 0] < 0:
-        first = -first  # the same integers, and so the same ties, whichever arm is the control
-    first_scale, second_scale = LARGEST_SUM / first, LARGEST_SUM / second
+    # The sign makes the same ties and the same order of levels, whichever arm is the control.
+    if criterion == R_LOSS:
+        sign = -1 if len(moments) and moments[0, 0] < 0 else 1
+        first_scale, second_scale = sign * LARGEST_SUM / first, LARGEST_SUM / second
+    else:
+        sign = -1 if len(moments) and moments[0, 2] == 0 else 1
+        first_scale = second_scale = sign * LARGEST_SUM / (first + second)
     unit = int(LARGEST_SUM / max(count, 1))
     sums = np.empty(SUMS * len(moments), np.int32)
     for index in range(len(moments)):

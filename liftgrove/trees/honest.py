@@ -22,9 +22,10 @@ from liftgrove.trees.route import (
     Nodes,
     is_leaf,
     left_child,
-    place_levels,
-    route,
+    route_tree,
+    route_trees,
     split_feature,
+    with_own_levels,
 )
 
 TREES_PER_BAG = 2
@@ -66,10 +67,7 @@ def grow_honest_tree(
             own_moments[index, part] = moments[splitting[index], part]
     nodes, level_bins = grow_tree(binned, splitting, side, own_moments, limits, ~key)
 
-    bins = binned.coarse.copy() if len(binned.categories) else binned.coarse
-    place_levels(bins, binned.fine, 0, binned.categories, binned.bin_start, level_bins)
-    leaves = np.empty(fillers, np.uint32)
-    route(nodes, bins, filling, leaves, np.empty(CHUNK, np.uint32))
+    leaves = route_tree(with_own_levels(binned), nodes, level_bins, filling)
     totals = np.zeros((len(nodes), SUMS))
     for index in range(fillers):
         for part in range(SUMS):
@@ -103,7 +101,7 @@ def _node_values(nodes: Nodes, totals: Floats, criterion: int) -> Singles:
 
 @kernel
 def average_bags(
-    node_start: Ints,
+    roots: Ints,
     nodes: Nodes,
     values: Singles,
     level_bins: Bins,
@@ -119,35 +117,38 @@ def average_bags(
     variance: Floats,
 ) -> None:
     """Write rows `first` to `stop`. With `cluster` given, a row uses only bags it is outside."""
-    count = stop - first
-    bins = coarse[first:stop].copy()
-    rows, moving = np.empty(count, np.uint32), np.empty(CHUNK, np.uint32)
-    leaves = np.empty((TREES_PER_BAG, count), np.uint32)
-    totals = np.zeros((count, 8))
-    bags = len(level_bins) // TREES_PER_BAG
-    for bag in range(bags):
+    count, bags = stop - first, len(roots) // TREES_PER_BAG
+    binned = Binned(fine, coarse, bin_start, categories)
+    rows, totals = np.empty(count, np.uint32), np.zeros((count, 8))
+    together = 1 if len(cluster) else max(1, CHUNK // max(count, 1))
+    for bag in range(0, bags, together):
         used = 0
         for row in range(count):
             rows[np.uintp(used)] = row
             used += 1 - _in_bag(bag_keys, bag, cluster[first + row]) if len(cluster) else 1
-        for member in range(TREES_PER_BAG):
-            tree = TREES_PER_BAG * bag + member
-            place_levels(bins, fine, first, categories, bin_start, level_bins[tree])
-            route(nodes[node_start[tree] :], bins, rows[:used], leaves[member], moving)
-        one = values[node_start[TREES_PER_BAG * bag] :]
-        other = values[node_start[TREES_PER_BAG * bag + 1] :]
-        for index in range(used):
-            a, b, row = leaves[0, index], leaves[1, index], rows[index]
-            g, h = np.float64(one[a, 0]) + other[b, 0], np.float64(one[a, 1]) + other[b, 1]
-            dg, dh = np.float64(one[a, 0]) - other[b, 0], np.float64(one[a, 1]) - other[b, 1]
-            totals[row, 0] += g
-            totals[row, 1] += h
-            totals[row, 2] += g * g
-            totals[row, 3] += g * h
-            totals[row, 4] += h * h
-            totals[row, 5] += dg * dg
-            totals[row, 6] += dg * dh
-            totals[row, 7] += dh * dh
+        trees = slice(TREES_PER_BAG * bag, TREES_PER_BAG * (bag + together))
+        leaves = route_trees(
+            roots[trees], nodes, level_bins[trees], binned, first, stop, rows[:used]
+        )
+        for tree in range(0, len(leaves), TREES_PER_BAG):
+            for index in range(used):
+                a, b, row = leaves[tree, index], leaves[tree + 1, index], rows[index]
+                g, h = (
+                    np.float64(values[a, 0]) + values[b, 0],
+                    np.float64(values[a, 1]) + values[b, 1],
+                )
+                dg, dh = (
+                    np.float64(values[a, 0]) - values[b, 0],
+                    np.float64(values[a, 1]) - values[b, 1],
+                )
+                totals[row, 0] += g
+                totals[row, 1] += h
+                totals[row, 2] += g * g
+                totals[row, 3] += g * h
+                totals[row, 4] += h * h
+                totals[row, 5] += dg * dg
+                totals[row, 6] += dg * dh
+                totals[row, 7] += dh * dh
     bags_used = bags // 2 if len(cluster) else bags
     for row in range(count):
         effect[first + row], variance[first + row] = _solve(totals[row], bags_used)
@@ -178,14 +179,14 @@ def positive_mean(estimate: float, se: float) -> float:
 
 
 @kernel
-def split_counts(node_start: Ints, nodes: Nodes, columns: int) -> Floats:
+def split_counts(roots: Ints, nodes: Nodes, columns: int) -> Floats:
     """How often each column is split on at each of the first depths."""
     counts = np.zeros((IMPORTANCE_DEPTH, columns))
-    for start in node_start[:-1]:
-        pending = [(0, 0)]
+    for root in roots:
+        pending = [(root, 0)]
         while pending:
             index, depth = pending.pop()
-            node = nodes[start + index]
+            node = nodes[index]
             if depth < IMPORTANCE_DEPTH and not is_leaf(node):
                 counts[depth, split_feature(node)] += 1
                 pending.append((left_child(node), depth + 1))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from liftgrove.arrays import Bins, Ints
+from liftgrove.trees.binned import Binned
 from liftgrove.trees.histogram import Positions
 from liftgrove.trees.kernel import inlined, kernel
 
@@ -27,6 +28,11 @@ def split_node(child: int, feature: Any, last_left_bin: int, missing_right: int)
 @inlined
 def leaf_node(index: int) -> int:
     return index << 32 | LEAF_BIN
+
+
+def moved(nodes: Nodes, offset: Any) -> Nodes:
+    """The nodes as they read once `offset` others stand before them."""
+    return nodes + (offset << 32)
 
 
 @inlined
@@ -58,8 +64,8 @@ def _step(nodes: Nodes, at: Any, bins: Bins, row: Any) -> Any:
 
 
 @kernel
-def route(nodes: Nodes, bins: Bins, rows: Positions, leaves: Positions, moving: Positions) -> None:
-    """Write each row's leaf to `leaves`. `moving` is scratch space for `CHUNK` entries.
+def _route(nodes: Nodes, bins: Bins, rows: Positions, leaves: Positions, moving: Positions) -> None:
+    """Move each row from its node in `leaves` down to a leaf. `moving` is scratch, `CHUNK` long.
 
     Rows advance together, three levels a pass, so that no branch depends on the data.
     """
@@ -67,7 +73,6 @@ def route(nodes: Nodes, bins: Bins, rows: Positions, leaves: Positions, moving: 
         count = min(CHUNK, len(rows) - start)
         for index in range(count):
             moving[index] = start + index
-            leaves[np.uintp(start + index)] = 0
         while count:
             still_moving = 0
             for index in range(count):
@@ -82,7 +87,65 @@ def route(nodes: Nodes, bins: Bins, rows: Positions, leaves: Positions, moving: 
 
 
 @kernel
-def place_levels(
+def route_tree(binned: Binned, nodes: Nodes, level_bins: Bins, rows: Positions) -> Positions:
+    """The leaf of each of `rows`. Overwrites the category columns of `binned.coarse`."""
+    _place_levels(binned.coarse, binned.fine, 0, binned.categories, binned.bin_start, level_bins)
+    leaves = np.zeros(len(rows), np.uint32)
+    _route(nodes, binned.coarse, rows, leaves, np.empty(CHUNK, np.uint32))
+    return leaves
+
+
+@kernel
+def with_own_levels(binned: Binned) -> Binned:
+    """Bins that `route_tree` may overwrite while other threads read the originals."""
+    coarse = binned.coarse.copy() if len(binned.categories) else binned.coarse
+    return Binned(binned.fine, coarse, binned.bin_start, binned.categories)
+
+
+@kernel
+def route_trees(
+    roots: Ints,
+    nodes: Nodes,
+    level_bins: Bins,
+    binned: Binned,
+    first: int,
+    stop: int,
+    rows: Positions,
+) -> Positions:
+    """(trees, rows): the leaves of `rows`, which count from `first` and end before `stop`.
+
+    All the trees advance together, which keeps a single row as busy as a full chunk.
+    """
+    trees, count = len(roots), stop - first
+    bins, stride = binned.coarse[first:stop], 0
+    if len(binned.categories):
+        # Each tree orders the levels its own way, and so needs its own copy of the rows.
+        source, bins, stride = (
+            bins.ravel(),
+            np.empty((trees * count, bins.shape[1]), np.uint8),
+            count,
+        )
+        for tree in range(trees):
+            own = bins[tree * count : (tree + 1) * count]
+            target = own.ravel()
+            for cell in range(len(source)):
+                target[cell] = source[cell]
+            _place_levels(
+                own, binned.fine, first, binned.categories, binned.bin_start, level_bins[tree]
+            )
+    walkers, leaves = (
+        np.empty((trees, len(rows)), np.uint32),
+        np.empty((trees, len(rows)), np.uint32),
+    )
+    for tree in range(trees):
+        for index in range(len(rows)):
+            walkers[tree, index], leaves[tree, index] = tree * stride + rows[index], roots[tree]
+    _route(nodes, bins, walkers.ravel(), leaves.ravel(), np.empty(CHUNK, np.uint32))
+    return leaves
+
+
+@inlined
+def _place_levels(
     bins: Bins,
     fine: NDArray[np.uint16],
     first_row: int,
