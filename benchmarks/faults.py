@@ -38,7 +38,7 @@ def persistently(request: Callable[[], httpx.Response]) -> Any:
 
 
 def fit(client: Client, dataset: str, seed: int) -> Any:
-    spec = {**EXAMPLE_SPEC, "dataset": dataset, "seed": seed}
+    spec = {**EXAMPLE_SPEC, "dataset": dataset, "seed": seed, "forest": {"trees": 16}}
     key = {"Idempotency-Key": f"fit-{seed}"}
     job = persistently(partial(client.post, VERSIONS, json=spec, headers=key))
     while job["ended"] is None:
@@ -63,7 +63,7 @@ def main() -> None:
     arguments = parser.parse_args()
     done, kills = threading.Event(), Counter[str]()
     with temporary_service(workers=2) as (service, client), ThreadPoolExecutor(CALLERS + 1) as pool:
-        dataset, start = client.upload(example_csv(1000)), time.monotonic()
+        dataset, start = client.upload(example_csv(500)), time.monotonic()
         battering = pool.submit(batter, service, arguments.pause, done, kills)
         try:
             jobs = list(pool.map(partial(fit, client, dataset), range(arguments.jobs)))

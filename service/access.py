@@ -8,8 +8,10 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import urlsplit
+from wsgiref.types import WSGIEnvironment
 
 from flask import current_app, request
+from werkzeug.datastructures import Authorization
 
 from liftgrove.settings import Settings, is_loopback
 from liftgrove.store.job_record import Failure
@@ -49,30 +51,33 @@ def signed_link(path: str, seconds: int) -> str:
 
 def caller() -> str:
     """A name for the request's key that does not give the key away."""
-    return _digest(_presented_key()).hex()
+    return _digest(_presented_key(request.environ)).hex()
 
 
-def access_check(settings: Settings) -> Callable[[], None]:
-    """The function to run before each request."""
-    # Looked up by digest, so that the time taken says nothing of a key.
-    scopes = {_digest(key): scope for key, scope in settings.scopes.items()}
+class Access:
+    def __init__(self, settings: Settings) -> None:
+        # Looked up by digest, so that the time taken says nothing of a key.
+        self._scopes = {_digest(key): scope for key, scope in settings.scopes.items()}
 
-    def check() -> None:
-        if not scopes:
-            environ = request.environ
-            if not _is_local(environ.get("HTTP_HOST", "localhost"), environ.get("HTTP_ORIGIN")):
-                raise Refusal(NOT_LOCAL)
-            return
-        needed, granted = _needed_scope(), scopes.get(_digest(_presented_key()))
+    def scope(self, environ: WSGIEnvironment) -> str | None:
+        """What a request may do: "write", which includes reading, "read", or nothing."""
+        if self._scopes:
+            return self._scopes.get(_digest(_presented_key(environ)))
+        is_local = _is_local(environ.get("HTTP_HOST", "localhost"), environ.get("HTTP_ORIGIN"))
+        return "write" if is_local else None
+
+    def check(self) -> None:
+        """Run before each view."""
+        needed, granted = _needed_scope(), self.scope(request.environ)
         if granted in ("write", needed) or needed == "nothing":
             return
+        if not self._scopes:
+            raise Refusal(NOT_LOCAL)
         if granted:
             raise Refusal(READ_ONLY)
         if request.method not in READING or "signature" not in request.args:
             raise Refusal(NO_KEY)
         _check_link()
-
-    return check
 
 
 @lru_cache(64)
@@ -93,9 +98,9 @@ def _needed_scope() -> str:
     return getattr(view, "scope", "read" if request.method in READING else "write")
 
 
-def _presented_key() -> str:
+def _presented_key(environ: WSGIEnvironment) -> str:
     """A bearer token or, as a browser can send it, the password of basic authentication."""
-    given = request.authorization
+    given = Authorization.from_header(environ.get("HTTP_AUTHORIZATION"))
     return (given and (given.token or given.password)) or ""
 
 

@@ -1,5 +1,8 @@
 """Reading request bodies whole, and within limits."""
 
+import gzip
+import io
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -34,6 +37,20 @@ def body_chunks(limit: int) -> Iterator[bytes]:
         raise _cut_off()
 
 
+def read_body(limit: int) -> bytes:
+    """The whole body, with its `Content-Encoding` undone."""
+    content = b"".join(body_chunks(limit))
+    if request.content_encoding == "gzip":
+        try:
+            with gzip.open(io.BytesIO(content)) as stream:
+                content = stream.read(limit + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise BadRequest("The body is not whole and valid gzip.") from error
+        if len(content) > limit:
+            raise _too_large(limit)
+    return content
+
+
 def decode_json(content: bytes | str) -> Any:
     try:
         return msgspec.json.decode(content)
@@ -54,5 +71,5 @@ def _cut_off() -> Refusal:
 @Blueprint.ARGUMENTS_PARSER.location_loader("json")
 def _load_json(*_: Any) -> Any:
     """Whatever its media type, so that a forgotten header cannot empty a request."""
-    content = b"".join(body_chunks(LARGEST_JSON_REQUEST))
+    content = read_body(LARGEST_JSON_REQUEST)
     return decode_json(content) if content else missing

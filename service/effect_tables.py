@@ -38,7 +38,8 @@ def wanted_type() -> str:
 def effect_columns(model: EffectModel, cate: Floats, se: Floats) -> dict[str, Floats]:
     cate, se = cate.ravel(), se.ravel()
     margin = _margin(model.degrees_of_freedom) * se
-    return {"cate": cate, "se": se, "ci_low": cate - margin, "ci_high": cate + margin}
+    low, high = np.maximum(cate - margin, -model.bound), np.minimum(cate + margin, model.bound)
+    return {"cate": cate, "se": se, "ci_low": low, "ci_high": high}
 
 
 def effect_table(

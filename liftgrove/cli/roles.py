@@ -67,6 +67,7 @@ COMMANDS = serve, api, worker
 
 
 def _settings(data_dir: str | None, needs_redis: bool = False) -> Settings:
+    os.environ["OBJC_DISABLE_INITIALIZE_FORK_SAFETY"] = "YES"  # or macOS aborts forked children
     if data_dir:
         os.environ["LIFTGROVE_DATA_DIR"] = data_dir
     try:

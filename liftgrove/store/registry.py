@@ -19,12 +19,13 @@ from liftgrove.store.blobs import Blobs
 from liftgrove.store.cache import Cache
 from liftgrove.store.clock import timestamp
 from liftgrove.store.datasets import Datasets
-from liftgrove.store.errors import ConflictError, NotFoundError
+from liftgrove.store.errors import ConflictError, NotFoundError, StoreError
 from liftgrove.store.packing import FORMAT_VERSION, pack, unpack
 from liftgrove.store.versions import StoredVersion, VersionRecord, version_folder
 
 NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 ALIAS_PATTERN = "[A-Za-z][A-Za-z0-9._-]{0,99}"
+REFERENCE_PATTERN = f"(?:[0-9]{{1,9}}|{ALIAS_PATTERN})"
 LATEST = "latest"
 
 # A process trusts what a name meant for LEASE seconds, and every change waits that long before it
@@ -74,6 +75,8 @@ class Registry:
             known.checked_at = now
             return known.version
         version = self._open(name, self._number(*key))
+        if known and known.version.record == version.record:
+            version = known.version  # callers key what they prepare on the object
         if len(self._resolved) >= MOST_REMEMBERED:
             self._resolved.clear()
         self._resolved[key] = _Resolved(version, revision, now, now)
@@ -121,6 +124,8 @@ class Registry:
         for attempt in self._blobs.children(f"models/{name}/parts"):
             if attempt.startswith(job) and attempt != claimed.folder:
                 self._blobs.delete(version_folder(name, attempt))
+        with suppress(NotFoundError, StoreError):
+            self._open(name, number).model()  # which puts it in Redis, if there is one
         return number
 
     def unpublished(self) -> Iterator[str]:

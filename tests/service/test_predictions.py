@@ -31,7 +31,9 @@ def test_new_units_get_their_true_effects_with_intervals(client, example):
         {"content": gzip.compress(TABLE)},
         {"content": iter([TABLE[:9], TABLE[9:]])},
         {"files": {"data": TABLE}},
+        {"content": TABLE.replace(b",", b":"), "params": {"delimiter": "colon"}},
         {"json": UNITS},
+        {"json": {"units": UNITS}, "headers": {"Accept": "application/json, text/plain"}},
         {"content": json.dumps({"units": UNITS})},
         {
             "content": "\n".join(map(json.dumps, UNITS)),
