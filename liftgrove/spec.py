@@ -27,7 +27,8 @@ class MetricSpec:
     """An outcome. With `denominator` it is a ratio of sums.
 
     `aggregate` turns a unit's rows, or those that pass `where`, into one value. `blank` says what
-    a unit without a value means. `cap` is a quantile of the values that are not zero.
+    a unit without a value means. `cap` is a quantile of the values that are above zero.
+    `max_drop` is the most that a guardrail may worsen, in its own units.
     """
 
     column: str
@@ -36,6 +37,7 @@ class MetricSpec:
     lower_is_better: bool = False
     blank: Literal["zero", "drop"] | None = None
     cap: float | None = None
+    max_drop: float | None = None
     aggregate: Aggregate | None = None
     where: RowFilter = field(default_factory=dict)
 

@@ -96,6 +96,9 @@ class MetricSchema(Part):
     lower_is_better = flag("Whether a fall is the good direction")
     blank = choice(("zero", "drop"), "What a unit without a value means")
     cap = Number("Cap values at this quantile of those above zero", 1, least=0.5)
+    max_drop = fields.Float(
+        validate=validate.Range(min=0), metadata=about("The most that a guardrail may worsen")
+    )
     aggregate = choice(get_args(Aggregate), "How a unit's rows become one value")
     where = row_filter("The rows that count for this metric")
 

@@ -166,6 +166,8 @@ def _check_metric(spec: Spec, metric: MetricSpec, source: Summary, field: str) -
     _check_filter(metric.where, source, field)
     if metric.aggregate is not None and spec.unit is None:
         raise InputError("no_unit", "`aggregate` needs `unit`, the column of ids.", "unit")
+    if metric.max_drop is not None and field != "guardrails":
+        raise InputError("not_a_guardrail", "Only a guardrail can have `max_drop`.", field)
     if metric.cap is not None and metric.denominator is not None:
         detail = "A ratio cannot be capped, because capping one side of it would bias it."
         raise InputError("capped_ratio", detail, field)

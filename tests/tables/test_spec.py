@@ -36,6 +36,7 @@ SUMMARIES = {"main": ingest(as_csv(COLUMNS)).summary}
         ({"outcome": "arm"}, "outcome", "holds text"),
         ({"outcome": "revenue"}, "outcome", '"blank": "zero"'),
         ({"guardrails": ["revenue"]}, "guardrails", '"blank": "zero"'),
+        ({"outcome": {"column": "y", "max_drop": 0}}, "outcome", "Only a guardrail"),
         ({"secondary": ["y"]}, "secondary", "own `name`"),
         ({"features": ["y"]}, "features", "already in `outcome`"),
         ({"features": ["W"]}, "features", "is the treatment"),
@@ -110,7 +111,7 @@ def test_the_schema_names_the_field(given):
 def test_a_stored_spec_can_be_sent_again():
     spec = spec_of(
         outcome={"column": "y", "cap": 0.99},
-        guardrails=["x"],
+        guardrails=["x", {"column": "z", "max_drop": 0}],
         where={"a": [1, True, "b"]},
         events={"dataset": "events"},
         forest={"trees": 100},
