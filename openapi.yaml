@@ -53,6 +53,51 @@ paths:
   /v1/datasets:
     post:
       parameters:
+      - in: query
+        name: delimiter
+        schema:
+          type: string
+          enum:
+          - comma
+          - semicolon
+          - tab
+          - pipe
+          - space
+          - colon
+        required: false
+      - in: query
+        name: decimal
+        schema:
+          type: string
+          enum:
+          - point
+          - comma
+        required: false
+      - in: query
+        name: dates
+        schema:
+          type: string
+          enum:
+          - day_first
+          - month_first
+        required: false
+      - in: query
+        name: encoding
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: header_row
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+        required: false
+      - in: query
+        name: sheet
+        schema:
+          type: string
+        required: false
       - name: Idempotency-Key
         in: header
         schema:
@@ -209,6 +254,11 @@ paths:
         schema:
           type: string
         description: For 24 hours, the same key and request give the same job or dataset.
+      - name: Webhook-Url
+        in: header
+        schema:
+          type: string
+        description: Gets a signed POST when the job ends. The operator must have listed its host.
   /v1/models/{name}/versions/{version}/heterogeneity:
     get:
       responses:
@@ -262,6 +312,11 @@ paths:
         schema:
           type: string
         description: For 24 hours, the same key and request give the same job or dataset.
+      - name: Webhook-Url
+        in: header
+        schema:
+          type: string
+        description: Gets a signed POST when the job ends. The operator must have listed its host.
     parameters:
     - in: path
       name: name
@@ -301,6 +356,11 @@ paths:
         schema:
           type: string
         description: For 24 hours, the same key and request give the same job or dataset.
+      - name: Webhook-Url
+        in: header
+        schema:
+          type: string
+        description: Gets a signed POST when the job ends. The operator must have listed its host.
     parameters:
     - in: path
       name: name
@@ -340,6 +400,11 @@ paths:
         schema:
           type: string
         description: For 24 hours, the same key and request give the same job or dataset.
+      - name: Webhook-Url
+        in: header
+        schema:
+          type: string
+        description: Gets a signed POST when the job ends. The operator must have listed its host.
     parameters:
     - in: path
       name: name
@@ -379,6 +444,11 @@ paths:
         schema:
           type: string
         description: For 24 hours, the same key and request give the same job or dataset.
+      - name: Webhook-Url
+        in: header
+        schema:
+          type: string
+        description: Gets a signed POST when the job ends. The operator must have listed its host.
     parameters:
     - in: path
       name: name
@@ -418,6 +488,11 @@ paths:
         schema:
           type: string
         description: For 24 hours, the same key and request give the same job or dataset.
+      - name: Webhook-Url
+        in: header
+        schema:
+          type: string
+        description: Gets a signed POST when the job ends. The operator must have listed its host.
     parameters:
     - in: path
       name: name
@@ -629,6 +704,18 @@ paths:
       schema:
         type: string
         pattern: ^[0-9a-f]{32}$
+  /:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            text/html: {}
+        default:
+          $ref: '#/components/responses/Problem'
+      summary: List the models and their readouts
+      tags:
+      - index
   /v1/jobs/{job}:
     get:
       parameters:
@@ -754,6 +841,11 @@ paths:
         schema:
           type: string
         description: For 24 hours, the same key and request give the same job or dataset.
+      - name: Webhook-Url
+        in: header
+        schema:
+          type: string
+        description: Gets a signed POST when the job ends. The operator must have listed its host.
     parameters:
     - in: path
       name: name
@@ -891,6 +983,11 @@ paths:
         schema:
           type: string
         description: For 24 hours, the same key and request give the same job or dataset.
+      - name: Webhook-Url
+        in: header
+        schema:
+          type: string
+        description: Gets a signed POST when the job ends. The operator must have listed its host.
     parameters:
     - in: path
       name: name
@@ -1139,6 +1236,168 @@ paths:
       summary: The store and Redis answer, and every queue has a worker with its kernels loaded
       tags:
       - probes
+  /v1/readouts:
+    post:
+      parameters:
+      - in: query
+        name: delimiter
+        schema:
+          type: string
+          enum:
+          - comma
+          - semicolon
+          - tab
+          - pipe
+          - space
+          - colon
+        required: false
+      - in: query
+        name: decimal
+        schema:
+          type: string
+          enum:
+          - point
+          - comma
+        required: false
+      - in: query
+        name: dates
+        schema:
+          type: string
+          enum:
+          - day_first
+          - month_first
+        required: false
+      - in: query
+        name: encoding
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: header_row
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+        required: false
+      - in: query
+        name: sheet
+        schema:
+          type: string
+        required: false
+      - name: Idempotency-Key
+        in: header
+        schema:
+          type: string
+        description: For 24 hours, the same key and request give the same job or dataset.
+      - name: Webhook-Url
+        in: header
+        schema:
+          type: string
+        description: Gets a signed POST when the job ends. The operator must have listed its host.
+      responses:
+        '202':
+          description: Accepted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobState'
+        default:
+          $ref: '#/components/responses/Problem'
+      summary: Upload a table, fit a version to it and decide, in one call
+      tags:
+      - readouts
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                data:
+                  type: string
+                  format: binary
+                spec:
+                  type: string
+                  description: A spec as JSON, without `dataset`
+                model:
+                  type: string
+                  description: The model to add to. By default, a new one
+              required:
+              - data
+              - spec
+  /v1/models/{name}/versions/{version}/readout:
+    get:
+      parameters:
+      - in: query
+        name: format
+        description: Overrides `Accept`
+        schema:
+          type: string
+          enum:
+          - json
+          - html
+          - markdown
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Readout'
+            text/html: {}
+            text/markdown: {}
+        default:
+          $ref: '#/components/responses/Problem'
+      summary: Read the decision and its grounds, as JSON, a web page or Markdown
+      tags:
+      - readouts
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+  /v1/models/{name}/versions/{version}/readout/links:
+    post:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Link'
+        default:
+          $ref: '#/components/responses/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/LinkInput'
+      summary: Make a link to the readout for someone who has no key
+      tags:
+      - readouts
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
 tags:
 - name: cates
   description: Effects for the experiment's own units
@@ -1146,6 +1405,8 @@ tags:
   description: Uploaded experiments
 - name: findings
   description: Who responds, and how sure that is
+- name: index
+  description: A page for people
 - name: jobs
   description: Work in progress
 - name: metrics
@@ -1158,6 +1419,8 @@ tags:
   description: Effects and actions for new units
 - name: probes
   description: Whether the service is up
+- name: readouts
+  description: From a file to a decision
 openapi: 3.1.0
 components:
   schemas:
@@ -1366,6 +1629,56 @@ components:
       - qini
       - toc
       - arm
+    ArmResult:
+      title: ArmResult
+      description: 'One arm''s effect on one metric, with a plain 95% interval.
+
+
+        `verdict` and, for a guardrail, `safety` are corrected for the other comparisons. They rest on
+
+        `guarded`, which is `effect` with an error that a small arm''s luck cannot shrink.'
+      type: object
+      properties:
+        arm:
+          type: string
+        effect:
+          $ref: '#/components/schemas/Estimate'
+        raw:
+          $ref: '#/components/schemas/Estimate'
+        relative_lift:
+          $ref: '#/components/schemas/Estimate'
+        uncapped:
+          anyOf:
+          - $ref: '#/components/schemas/Estimate'
+          - type: 'null'
+        guarded:
+          $ref: '#/components/schemas/Estimate'
+        adjusted_p_value:
+          anyOf:
+          - type: number
+          - type: 'null'
+        verdict:
+          enum:
+          - better
+          - unclear
+          - worse
+        safety:
+          anyOf:
+          - enum:
+            - harmed
+            - intact
+            - unconfirmed
+          - type: 'null'
+      required:
+      - arm
+      - effect
+      - raw
+      - relative_lift
+      - uncapped
+      - guarded
+      - adjusted_p_value
+      - verdict
+      - safety
     ArmRobustness:
       title: ArmRobustness
       description: '`estimate` and `se` are the linear model''s, and `sd` the spread of `partitions` about
@@ -2491,6 +2804,27 @@ components:
       - conditions
       - share
       - value
+    Link:
+      title: Link
+      description: Anyone may GET `path`, and so read the readout, until it `expires`.
+      type: object
+      properties:
+        path:
+          type: string
+        expires:
+          type: string
+      required:
+      - path
+      - expires
+    LinkInput:
+      type: object
+      properties:
+        seconds:
+          type: integer
+          default: 604800
+          minimum: 1
+          maximum: 31622400
+      additionalProperties: false
     ListedDataset:
       title: ListedDataset
       type: object
@@ -2623,6 +2957,50 @@ components:
       - lower_is_better
       - cap
       - effects
+    MetricResult:
+      title: MetricResult
+      type: object
+      properties:
+        metric:
+          type: string
+        kind:
+          enum:
+          - binary
+          - continuous
+          - count
+          - ratio
+        role:
+          enum:
+          - guardrail
+          - primary
+          - secondary
+        lower_is_better:
+          type: boolean
+        max_drop:
+          anyOf:
+          - type: number
+          - type: 'null'
+        cap:
+          anyOf:
+          - type: number
+          - type: 'null'
+        control_mean:
+          anyOf:
+          - type: number
+          - type: 'null'
+        effects:
+          type: array
+          items:
+            $ref: '#/components/schemas/ArmResult'
+      required:
+      - metric
+      - kind
+      - role
+      - lower_is_better
+      - max_drop
+      - cap
+      - control_mean
+      - effects
     MetricSpec:
       title: MetricSpec
       description: 'An outcome. With `denominator` it is a ratio of sums.
@@ -2630,7 +3008,9 @@ components:
 
         `aggregate` turns a unit''s rows, or those that pass `where`, into one value. `blank` says what
 
-        a unit without a value means. `cap` is a quantile of the values that are not zero.'
+        a unit without a value means. `cap` is a quantile of the values that are above zero.
+
+        `max_drop` is the most that a guardrail may worsen, in its own units.'
       type: object
       properties:
         column:
@@ -2656,6 +3036,11 @@ components:
           - type: 'null'
           default: null
         cap:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+        max_drop:
           anyOf:
           - type: number
           - type: 'null'
@@ -3067,6 +3452,30 @@ components:
           - 'null'
           description: The arm where no rule matches. By default the control.
       additionalProperties: false
+    Power:
+      title: Power
+      description: 'What an inconclusive test could find with 80% power, and what finding less would take.
+
+
+        For a guardrail, the effects are distances from its `max_drop`.'
+      type: object
+      properties:
+        arm:
+          type: string
+        metric:
+          type: string
+        smallest_detectable_effect:
+          type: number
+        effect_sought:
+          type: number
+        more_units:
+          type: integer
+      required:
+      - arm
+      - metric
+      - smallest_detectable_effect
+      - effect_sought
+      - more_units
     PredictedEffect:
       title: PredictedEffect
       type: object
@@ -3334,6 +3743,121 @@ components:
       - autoc
       - qini
       - toc
+    Readout:
+      title: Readout
+      description: '`headline` and `reason` give the decision in two sentences.
+
+
+        `arm` is set for `ship`, `policy` for `target`, `power` for `inconclusive` and `failed_checks`
+
+        for `invalid`. `population` says whose effects `metrics` holds. `release` is Liftgrove''s own.'
+      type: object
+      properties:
+        decision:
+          enum:
+          - inconclusive
+          - invalid
+          - keep_control
+          - ship
+          - target
+        headline:
+          type: string
+        reason:
+          type: string
+        caveats:
+          type: array
+          items:
+            type: string
+        arm:
+          anyOf:
+          - type: string
+          - type: 'null'
+        policy:
+          anyOf:
+          - $ref: '#/components/schemas/Policy'
+          - type: 'null'
+        power:
+          anyOf:
+          - $ref: '#/components/schemas/Power'
+          - type: 'null'
+        failed_checks:
+          type: array
+          items:
+            type: string
+        observational:
+          type: boolean
+        population:
+          enum:
+          - everyone
+          - treated
+        control:
+          type: string
+        units_by_arm:
+          type: object
+          additionalProperties:
+            type: integer
+        row_counts:
+          $ref: '#/components/schemas/RowCounts'
+        health:
+          $ref: '#/components/schemas/Health'
+        metrics:
+          type: array
+          items:
+            $ref: '#/components/schemas/MetricResult'
+        heterogeneity:
+          anyOf:
+          - $ref: '#/components/schemas/Heterogeneity'
+          - type: 'null'
+        subgroups:
+          anyOf:
+          - $ref: '#/components/schemas/Subgroups'
+          - type: 'null'
+        targeting:
+          anyOf:
+          - $ref: '#/components/schemas/Targeting'
+          - type: 'null'
+        robustness:
+          anyOf:
+          - $ref: '#/components/schemas/Robustness'
+          - type: 'null'
+        spec:
+          $ref: '#/components/schemas/Spec'
+        seed:
+          type: integer
+        release:
+          type: string
+        model:
+          type: string
+          default: ''
+        version:
+          type: integer
+          default: 0
+        created:
+          type: string
+          default: ''
+      required:
+      - decision
+      - headline
+      - reason
+      - caveats
+      - arm
+      - policy
+      - power
+      - failed_checks
+      - observational
+      - population
+      - control
+      - units_by_arm
+      - row_counts
+      - health
+      - metrics
+      - heterogeneity
+      - subgroups
+      - targeting
+      - robustness
+      - spec
+      - seed
+      - release
     Robustness:
       title: Robustness
       type: object
@@ -3383,6 +3907,24 @@ components:
       required:
       - conditions
       - action
+    RuleGuardrail:
+      title: RuleGuardrail
+      description: A guardrail's `change` among the units that the rule treats.
+      type: object
+      properties:
+        metric:
+          type: string
+        change:
+          $ref: '#/components/schemas/Estimate'
+        safety:
+          enum:
+          - harmed
+          - intact
+          - unconfirmed
+      required:
+      - metric
+      - change
+      - safety
     RuleInput:
       type: object
       properties:
@@ -4066,6 +4608,28 @@ components:
       - any_differs
       - p_value
       - effects
+    Targeting:
+      title: Targeting
+      description: 'The best rule that the search found. Only the decision `target` says that it is better.
+
+
+        `curve` is null unless the effect was shown to vary.'
+      type: object
+      properties:
+        policy:
+          $ref: '#/components/schemas/Policy'
+        guardrails:
+          type: array
+          items:
+            $ref: '#/components/schemas/RuleGuardrail'
+        curve:
+          anyOf:
+          - $ref: '#/components/schemas/GainCurve'
+          - type: 'null'
+      required:
+      - policy
+      - guardrails
+      - curve
     TocPoint:
       title: TocPoint
       description: The effect in the top `share` of the ranking, less the average effect.

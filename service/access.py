@@ -24,6 +24,7 @@ SECRET_KEY = "link-secret"
 READING = ("GET", "HEAD", "OPTIONS")
 NO_KEY = Failure("unauthorized", "Send a valid API key, as `Authorization: Bearer KEY`.", 401)
 READ_ONLY = Failure("forbidden", "This call needs a key with the write scope.", 403)
+CROSS_SITE = Failure("forbidden", "Another site's page may not change anything here.", 403)
 BAD_LINK = Failure("bad_link", "This link is damaged or has expired. Ask for a new one.", 403)
 NOT_LOCAL = Failure(
     "forbidden",
@@ -69,6 +70,8 @@ class Access:
     def check(self) -> None:
         """Run before each view."""
         needed, granted = _needed_scope(), self.scope(request.environ)
+        if granted == "write" and _is_cross_site_write():
+            raise Refusal(CROSS_SITE)
         if granted in ("write", needed) or needed == "nothing":
             return
         if not self._scopes:
@@ -89,6 +92,12 @@ def _is_local(host: str, origin: str | None) -> bool:
         )
     except ValueError:
         return False
+
+
+def _is_cross_site_write() -> bool:
+    """A browser that remembers a key would send it with another site's form."""
+    site = request.headers.get("Sec-Fetch-Site", "none")
+    return request.method not in READING and site not in ("none", "same-origin")
 
 
 def _needed_scope() -> str:

@@ -72,7 +72,8 @@ def problem_response(error: Exception) -> Response:
     if problem.status in (429, 503):
         headers["Retry-After"] = RETRY_AFTER_SECONDS
     if problem.status == 401:
-        headers["WWW-Authenticate"] = "Bearer"
+        is_browser = "text/html" in request.headers.get("Accept", "")
+        headers["WWW-Authenticate"] = 'Basic realm="Liftgrove"' if is_browser else "Bearer"
     response = Response(encode(problem), problem.status, headers, content_type=PROBLEM_JSON)
     response.call_on_close(partial(_discard_body, request.environ))
     return response

@@ -22,6 +22,7 @@ from service.datasets import summaries
 from service.responses import returns
 from service.spec_schema import SpecSchema
 from service.submission import JobState, accepted, submit
+from service.webhooks import requested_webhook
 
 ALIAS = MODEL + "/aliases/<alias:alias>"
 
@@ -108,7 +109,8 @@ def create_version(spec: Spec, name: str) -> Response:
         check_spec(spec, summaries(spec.datasets))
     except NotFoundError as error:
         raise InputError("unknown_dataset", error.detail, "dataset") from error
-    return accepted(submit(Task("fit", {"model": name, "spec": spec}, "long")))
+    task = Task("fit", {"model": name, "spec": spec}, "long")
+    return accepted(submit(task, requested_webhook()))
 
 
 @blueprint.get(MODEL + "/versions")

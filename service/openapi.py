@@ -11,6 +11,7 @@ from flask_smorest import Api
 from service.errors import PROBLEM_JSON, Problem
 from service.responses import MARKED_TYPES, TYPE_MARK
 from service.submission import IDEMPOTENCY_KEY
+from service.webhooks import WEBHOOK_URL
 
 SCHEMAS = "#/components/schemas/{name}"
 ERROR = {"$ref": "#/components/responses/Problem"}
@@ -49,9 +50,10 @@ def _complete(operation: dict[str, Any]) -> None:
     """Add what all operations of a kind share."""
     responses = {code: r for code, r in operation.get("responses", {}).items() if code < "400"}
     operation["responses"] = responses | {"default": ERROR}
-    creates = "201" in responses or "202" in responses
-    if creates and IDEMPOTENCY_KEY not in operation.get("parameters", ()):
-        operation.setdefault("parameters", []).append(IDEMPOTENCY_KEY)
+    for status, headers in (("201", [IDEMPOTENCY_KEY]), ("202", [IDEMPOTENCY_KEY, WEBHOOK_URL])):
+        if status in responses:
+            listed = operation.setdefault("parameters", [])
+            listed += [header for header in headers if header not in listed]
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from service.context import store
 from service.errors import Problem, Refusal
 from service.request_id import request_id
 from service.responses import json_response
+from service.webhooks import requested_webhook
 
 IDEMPOTENCY_SECONDS = 24 * 3600
 IDEMPOTENCY_KEY = {
@@ -85,11 +86,7 @@ def submit(task: Task, follow_up: Task | None = None, *, result: str | None = No
 
 
 def submit_query(
-    version: StoredVersion,
-    kind: str,
-    query: Any,
-    queue: QueueName = "quick",
-    follow_up: Task | None = None,
+    version: StoredVersion, kind: str, query: Any, queue: QueueName = "quick"
 ) -> Response:
     """Ask for a result under a version. One that is already stored is not computed again."""
     result_id, result = fingerprint(query), None
@@ -99,7 +96,7 @@ def submit_query(
         version.require_units()
     model, number = version.record.model, version.record.version
     payload = {"model": model, "version": number, "id": result_id, "request": query}
-    return accepted(submit(Task(kind, payload, queue), follow_up, result=result))
+    return accepted(submit(Task(kind, payload, queue), requested_webhook(), result=result))
 
 
 def accepted(job: Job) -> Response:

@@ -8,20 +8,19 @@ import socket
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 import psutil
 from redis import RedisError
 
-from liftgrove.analysis.warm_up import warm_fit
-from liftgrove.discovery import modules_of
 from liftgrove.logs import configure_logging
 from liftgrove.processes import die_with_parent, stop_requested
 from liftgrove.settings import Settings
 from liftgrove.store.job_record import QUEUES
 from liftgrove.store.state import Store
-from worker.handlers import WARM_UPS
+from worker.handlers import load_kernels
 from worker.watchful import WatchfulWorker
 
 log = logging.getLogger(__name__)
@@ -30,10 +29,7 @@ log = logging.getLogger(__name__)
 def run_workers(settings: Settings, workers: int) -> None:
     """`workers` take any job. One more takes only quick ones, which so never wait for a fit."""
     configure_logging()
-    modules_of("worker.jobs")
-    fit = warm_fit()
-    for warm_up in WARM_UPS:
-        warm_up(fit)
+    load_kernels()
     scratch = Path(settings.data_dir).absolute() / "scratch" / socket.gethostname()
     slots: list[Sequence[str]] = [["quick"], *[QUEUES] * workers]
     running: dict[int, BaseProcess] = {}
@@ -45,6 +41,9 @@ def run_workers(settings: Settings, workers: int) -> None:
                     target=_work, args=(settings, queues, scratch)
                 )
                 running[slot].start()
+        with suppress(OSError):
+            scratch.mkdir(parents=True, exist_ok=True)
+            (scratch / "alive").touch()  # for a liveness probe
         stop.wait(0.5)
     for process in running.values():
         process.terminate()

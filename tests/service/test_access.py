@@ -43,6 +43,10 @@ def test_a_reader_can_predict_and_a_browser_can_send_a_key(guarded):
     _, nobody, reader, _, version = guarded
     assert predict(reader, version)
     assert nobody.get(version, auth=("anyone", READ_KEY)).is_success
+    challenge = nobody.get(version, headers={"Accept": "text/html"}).headers["WWW-Authenticate"]
+    assert challenge.startswith("Basic")
+    forged = {"auth": ("anyone", WRITE_KEY), "headers": {"Sec-Fetch-Site": "cross-site"}}
+    problem(nobody.post("/v1/datasets", content="a,b\n1,2\n", **forged), 403)
     assert nobody.get("/docs").is_success
 
 

@@ -13,15 +13,13 @@ from numba.core.dispatcher import Dispatcher
 from benchmarks.serving import as_file
 from liftgrove.analysis.intake import take_in
 from liftgrove.analysis.version import analyse
-from liftgrove.analysis.warm_up import warm_fit
-from liftgrove.discovery import modules_of
 from liftgrove.effects.results import Fit
 from liftgrove.policy.answer import answer
 from liftgrove.policy.query import PolicyQuery
 from liftgrove.spec import Spec
 from liftgrove.store.packing import pack, unpack
 from liftgrove.tables.ingest import ingest
-from worker.handlers import WARM_UPS
+from worker.handlers import load_kernels
 
 DESIGNS = [
     {},
@@ -60,10 +58,7 @@ def signatures():
 
 
 def missed_by_the_warm_up():
-    modules_of("worker.jobs")
-    fit = warm_fit()
-    for warm_up in WARM_UPS:
-        warm_up(fit)
+    load_kernels()
     warm, tables = signatures(), {"d": varied_table()}
     common = {
         "dataset": "d",
