@@ -3,7 +3,7 @@
 import click
 import httpx
 
-from liftgrove.cli.client import Client
+from liftgrove.cli.client import Client, checked
 from liftgrove.example import EXAMPLE_SPEC, example_csv
 from liftgrove.settings import Settings
 
@@ -17,22 +17,23 @@ def analyse_example(url: str, settings: Settings) -> None:
         with Client(url, key) as client:
             if client.get(LATEST).is_error:
                 client.fit("example", example_csv(ROWS), **EXAMPLE_SPEC)
-            version = client.read(LATEST)
-            policy = client.run(f"{LATEST}/policies", {"depth": 2})
+            readout, page = client.read(f"{LATEST}/readout"), f"{LATEST}/readout"
+            if key:
+                page = checked(client.post(f"{page}/links", json={})).json()["path"]
     except (click.ClickException, httpx.HTTPError) as error:
         click.echo(f"The example was not analysed: {error}", err=True)
         return
-    ate = version["effects"][0]["ate"]
     click.echo(
         f"""
-Analysed a generated coupon test of {version["rows"]:,} users. The coupon changes spend by \
-{ate["estimate"]:+.2f} on average ({ate["ci_low"]:+.2f} to {ate["ci_high"]:+.2f}). Try next:
+Analysed a generated coupon test of {readout["row_counts"]["units"]:,} users.
+{readout["headline"]}
 
-  curl {url}{LATEST}
-  curl {url}{policy}
+Try next, or stop the service with Ctrl-C:
+
+  curl '{url}{LATEST}/readout?format=markdown'
   curl {url}{LATEST}/cates -H 'Accept: text/csv'
   curl {url}{LATEST}/predictions \\
     --json '{{"units": [{{"tenure_days": 30, "visits": 4, "platform": "ios"}}]}}'
 
-Ctrl-C stops the service."""
+Its readout: {url}{page}"""
     )

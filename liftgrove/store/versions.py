@@ -9,11 +9,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from liftgrove.analysis.drift import profile_of
 from liftgrove.analysis.findings import Findings
 from liftgrove.analysis.version import Analysis, VersionSummary
 from liftgrove.arrays import Ints
 from liftgrove.effects.model import EffectModel
 from liftgrove.effects.results import Fit
+from liftgrove.readout.results import Readout
 from liftgrove.store.blobs import Blobs
 from liftgrove.store.cache import Cache
 from liftgrove.store.cates import CateBlock, cate_blocks
@@ -41,11 +43,15 @@ def version_folder(model: str, folder: str) -> str:
     return f"models/{model}/parts/{folder}"
 
 
-def parts_of(analysis: Analysis) -> Iterator[tuple[str, Any]]:
+def parts_of(analysis: Analysis, readout: Readout) -> Iterator[tuple[str, Any]]:
     """What is stored, apart, so that each reader loads only what it needs."""
     yield "summary", analysis.summary
+    yield "readout", readout
+    if targeting := readout.targeting:
+        yield f"results/policies/{targeting.policy.id}", targeting.policy
     if fit := analysis.fit:
         yield "findings", analysis.findings
+        yield "profile", profile_of(fit)
         yield "model", fit.model
         yield "discovery-model", fit.discovery.model
         yield f"{UNITS}/fit", fit

@@ -4,9 +4,10 @@ import msgspec
 
 from liftgrove.analysis.intake import Intake, take_in
 from liftgrove.analysis.version import analyse
+from liftgrove.readout.assemble import read_out
 from liftgrove.spec import Spec
 from liftgrove.store.datasets import Datasets
-from liftgrove.store.versions import StoredVersion, parts_of
+from liftgrove.store.versions import StoredVersion, fingerprint, parts_of
 from worker.handlers import Run, job
 
 
@@ -23,21 +24,23 @@ def fit_version(run: Run, name: str, spec: Spec) -> StoredVersion:
     if after is not None and (number := models.made_by(name, run.job.id, after)):
         return models.version(name, number)
     run.progress("reading", 0.01)
-    analysis = analyse(spec, _take_in(run.store.datasets, spec), run.progress)
+    analysis = analyse(spec, stored_intake(run.store.datasets, spec), run.progress)
+    run.progress("deciding")
+    readout = read_out(analysis, fingerprint)
     run.progress("storing", 0.95)
     after = models.last_number(name) if after is None else after
-    run.commit(after=after)
+    run.commit(after=after, decision=readout.decision, failed_checks=list(readout.failed_checks))
     number = models.publish(
         name,
-        parts_of(analysis),
+        parts_of(analysis, readout),
         job=run.job.id,
         after=after,
         datasets=spec.datasets,
-        failed_checks=tuple(analysis.summary.health.failed),
+        failed_checks=readout.failed_checks,
     )
     return models.version(name, number)
 
 
-def _take_in(datasets: Datasets, spec: Spec) -> Intake:
+def stored_intake(datasets: Datasets, spec: Spec) -> Intake:
     """Apart from the fit, so that the tables are freed before it."""
     return take_in(spec, {dataset: datasets.table(dataset) for dataset in spec.datasets})

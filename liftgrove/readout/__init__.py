@@ -1,0 +1,1 @@
+"""From a version's findings to a decision, and to the pages that explain it."""
