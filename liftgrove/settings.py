@@ -4,9 +4,10 @@ import ipaddress
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import msgspec
+from standardwebhooks import Webhook
 
 from liftgrove.errors import InputError
 
@@ -22,6 +23,9 @@ class Settings:
     redis_url: str = field(default="", repr=False)
     read_keys: str = field(default="", repr=False)  # comma-separated
     write_keys: str = field(default="", repr=False)
+    webhook_hosts: str = ""  # comma-separated; with none, webhooks are refused
+    webhook_secrets: str = field(default="", repr=False)
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
     api_processes: Positive = 2
     max_queued_jobs: Positive = 1000
     job_seconds: Positive = 6 * 3600
@@ -41,13 +45,33 @@ class Settings:
                     given[setting.name] = msgspec.convert(text, setting.type, strict=False)
                 except msgspec.ValidationError as error:
                     raise InputError("bad_setting", f"{variable}: {error}.") from error
-        return cls(**given)
+        settings = cls(**given)
+        if settings.webhook_hosts:
+            _check_secrets(listed(settings.webhook_secrets))
+        return settings
 
     @property
     def scopes(self) -> dict[str, str]:
         """The scope of each API key. A write key may also read."""
-        listed = (("read", self.read_keys), ("write", self.write_keys))
-        return {key: scope for scope, keys in listed for key in keys.replace(",", " ").split()}
+        by_scope = (("read", self.read_keys), ("write", self.write_keys))
+        return {key: scope for scope, keys in by_scope for key in listed(keys)}
+
+
+def listed(setting: str) -> list[str]:
+    return setting.replace(",", " ").split()
+
+
+def _check_secrets(secrets: list[str]) -> None:
+    try:
+        signers = [Webhook(secret) for secret in secrets]
+    except Exception:
+        signers = []
+    if not signers:
+        detail = (
+            "LIFTGROVE_WEBHOOK_HOSTS needs LIFTGROVE_WEBHOOK_SECRETS, each whsec_ and then base64. "
+            "Make one with: echo whsec_$(openssl rand -base64 32)"
+        )
+        raise InputError("bad_setting", detail)
 
 
 def variable_name(setting: str) -> str:

@@ -10,6 +10,8 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from liftgrove.store.registry import NAME_PATTERN, REFERENCE_PATTERN, Registry
 from service.access import Access
+from service.monitoring.traffic import ROUTE
+from service.predictions import ROUTE as PREDICTIONS
 from service.request_id import common_headers
 from service.responses import JSON
 from service.scoring import decode_request, scorer_for
@@ -40,6 +42,7 @@ class FastLane:
             # The view meets the same error, and words it.
             environ["wsgi.input"] = io.BytesIO(body)
             return self._app(environ, start_response)
+        environ[ROUTE] = PREDICTIONS
         headers = [("Content-Type", JSON), ("Content-Length", str(len(answer)))]
         start_response("200 OK", headers + common_headers(environ))
         return [answer]

@@ -1,37 +1,46 @@
 """Prometheus metrics."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 
 from flask import Response
 from flask_smorest import Blueprint
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
-from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
-from redis import RedisError
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.core import Metric
+from prometheus_client.multiprocess import MultiProcessCollector
 
-from liftgrove.store.presence import workers_alive
+from liftgrove.store.state import Store
 from service.context import store
+from service.monitoring.aliased import Aliased
+from service.monitoring.families import gauge
+from service.monitoring.shared import shared_metrics
 from service.responses import returns
 
 blueprint = Blueprint("metrics", __name__, description="Monitoring")
 
 
-class QueueCollector(Collector):
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        depth = GaugeMetricFamily("liftgrove_queue_depth", "Jobs waiting", labels=["queue"])
-        alive = GaugeMetricFamily("liftgrove_workers_alive", "Workers alive", labels=["queue"])
-        with suppress(RedisError):
-            for queue, workers in workers_alive(store().redis).items():
-                depth.add_metric([queue], store().jobs.queues[queue].count)
-                alive.add_metric([queue], workers)
-        yield from (depth, alive)
+class Everything:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._aliased = Aliased(store)
+
+    def collect(self) -> Iterator[Metric]:
+        yield from MultiProcessCollector(None).collect()
+        yield from shared_metrics(self._store)
+        yield from self._aliased.metrics()
+        with suppress(OSError):
+            disk = shutil.disk_usage(self._store.settings.data_dir)
+            yield gauge("disk_free_bytes", "Free space for the data folder", disk.free)
+            yield gauge("disk_size_bytes", "The size of its disk", disk.total)
+
+
+_collector = cache(Everything)
 
 
 @blueprint.get("/metrics")
 @returns(None, also=["text/plain"])
 def metrics() -> Response:
     """Metrics for Prometheus"""
-    registry = CollectorRegistry()
-    registry.register(QueueCollector())
-    return Response(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(generate_latest(_collector(store())), content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -19,6 +19,7 @@ from liftgrove.store.versions import StoredVersion
 from liftgrove.tables.summary import ReadOptions
 from liftgrove.tables.units import UnitReader
 from service.effect_tables import effect_columns, effect_table
+from service.monitoring.scored import note_scored
 from service.responses import encode
 
 MOST_EFFECTS = 2_000_000  # units times treated arms
@@ -118,6 +119,7 @@ class Scorer:
             ranker = self._stored.discovery_model() if policy.ranking else None
             costs = dict(zip(self._cost_columns, values[len(model.columns) :], strict=True))
             decisions = decide(policy, features, ranker, costs)
+        note_scored(self._stored, features.values, cate)
         return Scored(model, cate, se, decisions)
 
     def _check_size(self, units: int) -> None:

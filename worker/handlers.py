@@ -1,13 +1,16 @@
 """How a kind of job is declared, and what its handler is given."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar, get_type_hints
 
 import msgspec
 from redis import RedisError
 
+from liftgrove.analysis.warm_up import warm_fit
+from liftgrove.discovery import modules_of
 from liftgrove.store.errors import NotFoundError
 from liftgrove.store.job_record import Job, Progress
 from liftgrove.store.state import Store
@@ -29,6 +32,7 @@ class Run:
 
     store: Store
     job: Job
+    stages: list[tuple[str, float]] = field(default_factory=list)  # and when each began
 
     @property
     def payload(self) -> dict[str, Any]:
@@ -38,10 +42,12 @@ class Run:
         """Without a fraction, each stage is taken to cover a fifth of what is left."""
         if fraction is None:
             fraction = 1 - 0.8 * (1 - self.job.progress.fraction)
+        if not self.stages or self.stages[-1][0] != stage:
+            self.stages.append((stage, time.time()))
+        progress = Progress(stage, round(fraction, 3))
+        notes = self.job.notes | {"stages": self.stages}
         with suppress(RedisError):
-            self.job = self.store.jobs.update(
-                self.job, progress=Progress(stage, round(fraction, 3))
-            )
+            self.job = self.store.jobs.update(self.job, progress=progress, notes=notes)
 
     def commit(self, **notes: Any) -> None:
         """Call before storing anything. The job can no longer be cancelled."""
@@ -96,6 +102,14 @@ def warm_up(function: Function) -> Function:
     """Register `function(fit)`, which a worker calls on a tiny fit to load kernels."""
     WARM_UPS.append(function)
     return function
+
+
+def load_kernels() -> None:
+    """Register every kind of job, and compile or load each kernel that one can reach."""
+    modules_of("worker.jobs")
+    fit = warm_fit()
+    for function in WARM_UPS:
+        function(fit)
 
 
 def _version(run: Run) -> StoredVersion:

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 def run_workers(settings: Settings, workers: int) -> None:
     """`workers` take any job. One more takes only quick ones, which so never wait for a fit."""
-    configure_logging()
+    configure_logging(settings.log_level)
     load_kernels()
     scratch = Path(settings.data_dir).absolute() / "scratch" / socket.gethostname()
     slots: list[Sequence[str]] = [["quick"], *[QUEUES] * workers]

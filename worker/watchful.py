@@ -23,7 +23,7 @@ from liftgrove.store.jobs import Superseded
 from liftgrove.store.presence import announce
 from liftgrove.store.state import Store, connect
 from worker.handlers import Run
-from worker.run import started
+from worker.run import log_outcome, started
 
 BEAT_SECONDS = 1
 RECOVERY_LOCK = "liftgrove:recovering"
@@ -131,8 +131,8 @@ class WatchfulWorker(Worker):
         """Account for a job whose process is gone. Raises `Superseded` if it ended by itself."""
         jobs = self._store.jobs
         if self._verdict and not jobs.update(owned).committed:
-            jobs.finish(owned, self._verdict)
+            log_outcome(jobs.finish(owned, self._verdict))
         elif time.monotonic() > self._drain_deadline:
-            jobs.postpone(owned, 0)
+            log_outcome(jobs.postpone(owned, 0))
         else:
-            jobs.lose(owned)
+            log_outcome(jobs.lose(owned))

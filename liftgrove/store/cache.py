@@ -94,6 +94,9 @@ class Cache:
         with suppress(RedisError):
             self._redis.delete(redis_key)
 
+    def process_bytes(self) -> int:
+        return self._held_bytes
+
     def shared_bytes(self) -> int:
         return sum(map(int, self.attempt(lambda redis: redis.hvals(SIZES)) or ()))
 

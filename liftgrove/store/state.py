@@ -13,6 +13,7 @@ from liftgrove.store.datasets import Datasets
 from liftgrove.store.jobs import Jobs
 from liftgrove.store.registry import Registry
 from liftgrove.store.s3 import S3Blobs
+from liftgrove.store.tallies import tally_job
 
 
 def connect(url: str, timeout: float) -> Redis:
@@ -42,3 +43,4 @@ class Store:
         self.datasets = Datasets(self.blobs)
         self.models = Registry(self.blobs, self.cache, self.datasets)
         self.jobs = Jobs(self.redis, settings.max_queued_jobs, settings.job_lease_seconds)
+        self.jobs.on_end = tally_job

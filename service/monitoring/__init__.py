@@ -1,0 +1,1 @@
+"""What the API measures and logs. docs/operations.md lists every metric."""
