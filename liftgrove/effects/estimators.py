@@ -129,7 +129,7 @@ def _undetected_variation(columns: int) -> float:
 def _forest_settings(
     units: Units, loss: Loss, treated: Bools, pilot: Floats, asked: ForestOptions
 ) -> Settings:
-    """Leaves grow with the smaller arm, and shrink as the pilot effects stand out from the noise."""
+    """Leaves grow with the smaller arm, and shrink as pilot effects stand out from the noise."""
     rows, columns = int(np.count_nonzero(loss.h)), units.binned.coarse.shape[1]
     smaller_arm = min(np.count_nonzero(loss.h[arm]) for arm in (treated, ~treated))
     noise_to_signal = loss.noise(loss.constant() + pilot) / max(pilot.var(), 1e-12)

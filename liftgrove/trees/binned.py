@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from liftgrove.arrays import Bins, Bools, Floats, Ints
 from liftgrove.experiment import Features
 from liftgrove.threads import over_blocks, parallel_map
-from liftgrove.trees.bins import MISSING_BIN, QUANTILE_SAMPLE, bin_numbers, cut_points
+from liftgrove.trees.bins import MISSING_BIN, bin_numbers, cuts_of_sorted, sorted_sample
 from liftgrove.trees.kernel import kernel
 
 COARSE_BINS = 64
@@ -124,13 +124,12 @@ def _category_column(values: Floats, levels: int) -> _Column:
 
 
 def _number_column(values: Floats) -> _Column:
-    sample = values[:: max(1, len(values) // QUANTILE_SAMPLE)]
-    sample = np.sort(sample[np.isfinite(sample)])
+    sample = sorted_sample(values)
     if len(sample) == 0:
         return _Column(False, np.empty(0), np.zeros(2), np.arange(2, dtype=np.uint8))
-    coarse_cuts = cut_points(sample, COARSE_BINS - 1)
+    coarse_cuts, distinct = cuts_of_sorted(sample, COARSE_BINS - 1)
     cuts = coarse_cuts
-    if sample[-1] > sample[0] and np.count_nonzero(np.diff(sample)) > len(coarse_cuts):
+    if distinct >= COARSE_BINS:
         # Equal counts leave the tails in a few wide bins, so an even grid is laid over them.
         low, high = sample[[len(sample) // 2000, -1 - len(sample) // 2000]]
         extra = min(MOST_FINE_BINS - COARSE_BINS, len(values) // 80)

@@ -10,23 +10,40 @@ QUANTILE_SAMPLE = 200_000
 SEARCH_BLOCK = 512
 
 
+def sorted_sample(values: Floats) -> Floats:
+    """Enough of the finite values to place quantiles."""
+    sample = values[:: max(1, len(values) // QUANTILE_SAMPLE)]
+    return np.sort(sample[np.isfinite(sample)]).astype(np.float64, copy=False)
+
+
 def cut_points(values: Floats, bins: int) -> Floats:
-    """At most `bins` - 1 thresholds, each midway between two observed values.
+    """At most `bins` - 1 thresholds, each midway between two observed values."""
+    return cuts_of_sorted(sorted_sample(values), bins)[0]
+
+
+@kernel
+def cuts_of_sorted(ordered: Floats, bins: int) -> tuple[Floats, int]:
+    """The thresholds, and the number of distinct values.
 
     Few distinct values get a bin each. Otherwise bins hold about equal numbers of rows, and a
     value that many rows share uses up one bin only.
     """
-    sample = values[:: max(1, len(values) // QUANTILE_SAMPLE)]
-    distinct, counts = np.unique(sample[~np.isnan(sample)], return_counts=True)
-    last = np.arange(max(len(distinct) - 1, 0))
-    if len(distinct) > bins:
-        capped = counts
-        for _ in range(4):
-            capped = np.minimum(counts, max(capped.sum() // bins, 1))
-        below = np.cumsum(capped)
-        last = np.unique(np.searchsorted(below, below[-1] * np.arange(1, bins) / bins))
-        last = last[last < len(distinct) - 1]
-    return distinct[last] / 2 + distinct[last + 1] / 2
+    ends, distinct = np.zeros(len(ordered) + 1, np.int64), 0
+    for row in range(1, len(ordered) + 1):
+        distinct += row == 1 or ordered[row - 1] != ordered[row - 2]
+        ends[distinct] = row
+    total = most = len(ordered)
+    for _ in range(4):
+        most, total = max(total // bins, 1), 0
+        for value in range(distinct):
+            total += min(ends[value + 1] - ends[value], most)
+    cuts, count, below, quantile = np.empty(bins), 0, 0, 1
+    for value in range(1, distinct):
+        below += min(ends[value] - ends[value - 1], most)
+        if distinct <= bins or below * bins >= total * quantile:
+            cuts[count] = ordered[ends[value] - 1] / 2 + ordered[ends[value]] / 2
+            count, quantile = count + 1, below * bins // total + 1
+    return cuts[:count].copy(), distinct
 
 
 @kernel
