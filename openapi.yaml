@@ -3,6 +3,237 @@ info:
   title: Liftgrove
   version: '1'
 paths:
+  /v1/models/{name}/versions/{version}/placebos:
+    post:
+      responses:
+        '202':
+          description: Accepted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobState'
+        default:
+          $ref: '#/components/responses/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PlaceboInput'
+      summary: Count the false claims made when the arms are reshuffled
+      tags:
+      - audits
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        schema:
+          type: string
+        description: For 24 hours, the same key and request give the same job or dataset.
+      - name: Webhook-Url
+        in: header
+        schema:
+          type: string
+        description: Gets a signed POST when the job ends. The operator must have listed its host.
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+  /v1/models/{name}/versions/{version}/placebos/{answer}:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Placebo'
+        default:
+          $ref: '#/components/responses/Problem'
+      summary: How often an effect, a segment or a rule was claimed where there was none
+      tags:
+      - audits
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+    - in: path
+      name: answer
+      required: true
+      schema:
+        type: string
+        pattern: ^[0-9a-f]{32}$
+  /v1/models/{name}/versions/{version}/stability:
+    post:
+      responses:
+        '202':
+          description: Accepted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobState'
+        default:
+          $ref: '#/components/responses/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/StabilityInput'
+      summary: Refit with other seeds, and without the most extreme outcomes
+      tags:
+      - audits
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        schema:
+          type: string
+        description: For 24 hours, the same key and request give the same job or dataset.
+      - name: Webhook-Url
+        in: header
+        schema:
+          type: string
+        description: Gets a signed POST when the job ends. The operator must have listed its host.
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+  /v1/models/{name}/versions/{version}/stability/{answer}:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Stability'
+        default:
+          $ref: '#/components/responses/Problem'
+      summary: How much of the decision and its rule survived
+      tags:
+      - audits
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+    - in: path
+      name: answer
+      required: true
+      schema:
+        type: string
+        pattern: ^[0-9a-f]{32}$
+  /v1/models/{name}/versions/{version}/validations:
+    post:
+      responses:
+        '202':
+          description: Accepted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobState'
+        default:
+          $ref: '#/components/responses/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ValidationInput'
+      summary: Check the version and a policy against a later experiment
+      tags:
+      - audits
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        schema:
+          type: string
+        description: For 24 hours, the same key and request give the same job or dataset.
+      - name: Webhook-Url
+        in: header
+        schema:
+          type: string
+        description: Gets a signed POST when the job ends. The operator must have listed its host.
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+  /v1/models/{name}/versions/{version}/validations/{answer}:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Validation'
+        default:
+          $ref: '#/components/responses/Problem'
+      summary: Whether the effects and the policy's gain held in a later experiment
+      tags:
+      - audits
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
+    - in: path
+      name: answer
+      required: true
+      schema:
+        type: string
+        pattern: ^[0-9a-f]{32}$
   /v1/models/{name}/versions/{version}/cates:
     get:
       parameters:
@@ -1399,6 +1630,8 @@ paths:
         type: string
         pattern: ^(?:[0-9]{1,9}|[A-Za-z][A-Za-z0-9._-]{0,99})$
 tags:
+- name: audits
+  description: Putting a readout to the test
 - name: cates
   description: Effects for the experiment's own units
 - name: datasets
@@ -1771,6 +2004,42 @@ components:
       - arm
       - leaves
       - nodes
+    ArmValidation:
+      title: ArmValidation
+      description: '`predicted` is the model''s mean effect for the later units, and `groups` sort them
+        by it.
+
+
+        `changed` says that `later` differs from `earlier`, corrected for the number of arms.'
+      type: object
+      properties:
+        arm:
+          type: string
+        earlier:
+          $ref: '#/components/schemas/Estimate'
+        later:
+          $ref: '#/components/schemas/Estimate'
+        difference:
+          $ref: '#/components/schemas/Estimate'
+        changed:
+          type: boolean
+        predicted:
+          type: number
+        calibration:
+          $ref: '#/components/schemas/Calibration'
+        groups:
+          type: array
+          items:
+            $ref: '#/components/schemas/GroupEffect'
+      required:
+      - arm
+      - earlier
+      - later
+      - difference
+      - changed
+      - predicted
+      - calibration
+      - groups
     Budget:
       title: Budget
       description: The most that may be treated, as a `share` of units or as average `spend` per unit.
@@ -1897,6 +2166,27 @@ components:
       - estimator
       - forest
       - weights
+    ClaimRate:
+      title: ClaimRate
+      description: Each claim should be made in at most 5% of runs. The interval is exact, at 95%.
+      type: object
+      properties:
+        claims:
+          type: integer
+        rate:
+          type: number
+        ci_low:
+          type: number
+        ci_high:
+          type: number
+        too_often:
+          type: boolean
+      required:
+      - claims
+      - rate
+      - ci_low
+      - ci_high
+      - too_often
     Coefficient:
       title: Coefficient
       description: '`adjusted_p_value` is corrected for every term that could have been shown.'
@@ -3153,6 +3443,50 @@ components:
       - right_estimate
       - estimate
       - shift
+    Placebo:
+      title: Placebo
+      description: '`effect`: some arm is better or worse. `segment`: the effect varies. `rule`: `target`.
+
+
+        `action` counts `ship` and `target` together. `design` says how arms were reshuffled.'
+      type: object
+      properties:
+        summary:
+          type: string
+        runs:
+          type: integer
+        design:
+          type: string
+        effect:
+          $ref: '#/components/schemas/ClaimRate'
+        segment:
+          $ref: '#/components/schemas/ClaimRate'
+        rule:
+          $ref: '#/components/schemas/ClaimRate'
+        action:
+          $ref: '#/components/schemas/ClaimRate'
+      required:
+      - summary
+      - runs
+      - design
+      - effect
+      - segment
+      - rule
+      - action
+    PlaceboInput:
+      type: object
+      properties:
+        runs:
+          type: integer
+          minimum: 1
+          maximum: 1000
+          description: How many times to reshuffle and refit. By default 20 to 100
+        seed:
+          type: integer
+          minimum: 0
+          maximum: 4294967295
+          description: Fixes the shuffles
+      additionalProperties: false
     Policy:
       title: Policy
       description: 'A unit gets the action of the first of `rules` that it meets. `arms[0]` is the control.
@@ -3452,6 +3786,44 @@ components:
           - 'null'
           description: The arm where no rule matches. By default the control.
       additionalProperties: false
+    PolicyValidation:
+      title: PolicyValidation
+      description: '`outcome` judges the gain over `rival`: the version''s best arm, if the policy''s
+        limits allow
+
+        it and the policy is something else, and otherwise the control.'
+      type: object
+      properties:
+        id:
+          type: string
+        outcome:
+          enum:
+          - confirmed
+          - contradicted
+          - unclear
+        share_treated:
+          type: number
+        rival:
+          type: string
+        earlier_gain:
+          $ref: '#/components/schemas/Estimate'
+        later_gain:
+          $ref: '#/components/schemas/Estimate'
+        gain_over_control:
+          $ref: '#/components/schemas/Estimate'
+        guardrails:
+          type: array
+          items:
+            $ref: '#/components/schemas/RuleGuardrail'
+      required:
+      - id
+      - outcome
+      - share_treated
+      - rival
+      - earlier_gain
+      - later_gain
+      - gain_over_control
+      - guardrails
     Power:
       title: Power
       description: 'What an inconclusive test could find with 80% power, and what finding less would take.
@@ -3750,7 +4122,9 @@ components:
 
         `arm` is set for `ship`, `policy` for `target`, `power` for `inconclusive` and `failed_checks`
 
-        for `invalid`. `population` says whose effects `metrics` holds. `release` is Liftgrove''s own.'
+        for `invalid`. `population` says whose effects `metrics` holds. `flags` names the features
+
+        that hold only 0 and 1. `release` is Liftgrove''s own.'
       type: object
       properties:
         decision:
@@ -3798,6 +4172,10 @@ components:
             type: integer
         row_counts:
           $ref: '#/components/schemas/RowCounts'
+        flags:
+          type: array
+          items:
+            type: string
         health:
           $ref: '#/components/schemas/Health'
         metrics:
@@ -3849,6 +4227,7 @@ components:
       - control
       - units_by_arm
       - row_counts
+      - flags
       - health
       - metrics
       - heterogeneity
@@ -3858,6 +4237,59 @@ components:
       - spec
       - seed
       - release
+    Rerun:
+      title: Rerun
+      description: 'The analysis under one change. `rules` are those of the best rule found, that treat.
+
+
+        `agreement` is the share of units that get the same arm from that rule as from the readout''s.
+
+        `overlap` is that share among the units that either treats, and is null if neither treats any.'
+      type: object
+      properties:
+        seed:
+          type: integer
+        units_dropped:
+          type: integer
+        decision:
+          enum:
+          - inconclusive
+          - invalid
+          - keep_control
+          - ship
+          - target
+        arm:
+          anyOf:
+          - type: string
+          - type: 'null'
+        same_decision:
+          type: boolean
+        effects:
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/Estimate'
+        rules:
+          type: array
+          items:
+            type: string
+        agreement:
+          anyOf:
+          - type: number
+          - type: 'null'
+        overlap:
+          anyOf:
+          - type: number
+          - type: 'null'
+      required:
+      - seed
+      - units_dropped
+      - decision
+      - arm
+      - same_decision
+      - effects
+      - rules
+      - agreement
+      - overlap
     Robustness:
       title: Robustness
       type: object
@@ -4502,6 +4934,59 @@ components:
       - outcome
       - treatment
       additionalProperties: false
+    Stability:
+      title: Stability
+      description: '`same_decision` is a share of `runs`, and `agreement` and `overlap` are means over
+        them.
+
+
+        `features` has, for each feature in the readout''s rule, the share of runs whose rule uses it.'
+      type: object
+      properties:
+        summary:
+          type: string
+        decision:
+          enum:
+          - inconclusive
+          - invalid
+          - keep_control
+          - ship
+          - target
+        same_decision:
+          type: number
+        agreement:
+          anyOf:
+          - type: number
+          - type: 'null'
+        overlap:
+          anyOf:
+          - type: number
+          - type: 'null'
+        features:
+          type: object
+          additionalProperties:
+            type: number
+        runs:
+          type: array
+          items:
+            $ref: '#/components/schemas/Rerun'
+      required:
+      - summary
+      - decision
+      - same_decision
+      - agreement
+      - overlap
+      - features
+      - runs
+    StabilityInput:
+      type: object
+      properties:
+        seeds:
+          type: integer
+          minimum: 1
+          maximum: 50
+          description: How many other seeds to try. By default 5
+      additionalProperties: false
     Subgroup:
       title: Subgroup
       description: 'A leaf. `units`, `share`, `effect` and `versus_rest` come from the confirmation half.
@@ -4732,6 +5217,50 @@ components:
       - se
       - ci_low
       - ci_high
+    Validation:
+      title: Validation
+      description: Nothing is measured if the later experiment fails a health check.
+      type: object
+      properties:
+        summary:
+          type: string
+        spec:
+          $ref: '#/components/schemas/Spec'
+        units:
+          type: integer
+        health:
+          $ref: '#/components/schemas/Health'
+        effects:
+          type: array
+          items:
+            $ref: '#/components/schemas/ArmValidation'
+          default: []
+        policy:
+          anyOf:
+          - $ref: '#/components/schemas/PolicyValidation'
+          - type: 'null'
+          default: null
+      required:
+      - summary
+      - spec
+      - units
+      - health
+    ValidationInput:
+      type: object
+      properties:
+        dataset:
+          type: string
+          description: The id of the later experiment
+        policy:
+          type: string
+          description: A policy's id. By default the readout's, if it targets
+        changes:
+          type: object
+          description: Fields of the version's spec that differ for it
+          additionalProperties: {}
+      required:
+      - dataset
+      additionalProperties: false
     Version:
       title: Version
       description: '`effects` are the primary metric''s. What needs a fit is null if a health check failed.'
