@@ -18,7 +18,7 @@ MOST_FEATURES = 30
 PROFILED_UNITS = 4000
 VALUE_BINS = 10
 BINS = VALUE_BINS + 1  # the last is for missing values
-RAREST_LEVEL = 0.02
+LEAST_BIN_SHARE, LEAST_BIN_UNITS = 0.02, 20  # thinner bins make the index noisy
 FEWEST_UNITS = 200
 
 
@@ -32,11 +32,12 @@ class Scale:
 
     @classmethod
     def of(cls, column: Feature, values: Floats) -> Self:
+        least = max(LEAST_BIN_SHARE * len(values), LEAST_BIN_UNITS)
         if column.kind != "category":
-            return cls(column.name, cuts=tuple(cut_points(values, VALUE_BINS).tolist()))
+            return cls(column.name, cuts=_cuts(values, least))
         levels, counts = np.unique(values[values > UNSEEN_LEVEL], return_counts=True)
         common = np.argsort(-counts, kind="stable")[: VALUE_BINS - 1]
-        common = common[counts[common] >= RAREST_LEVEL * len(values)]
+        common = common[counts[common] >= least]
         return cls(column.name, levels=tuple(levels[common].tolist()))
 
     def count(self, values: Floats) -> Ints:
@@ -98,6 +99,15 @@ def stability_index(before: Ints, after: Ints) -> float:
     old, new = ((counts[used] + pooled) / (counts.sum() + 1) for counts in (before, after))
     by_chance = (used.sum() - 1) * (1 / before.sum() + 1 / after.sum())
     return max(float((new - old) @ np.log(new / old) - by_chance), 0.0)
+
+
+def _cuts(values: Floats, least: float) -> tuple[float, ...]:
+    """About deciles, with at least so many values between one and the next."""
+    kept: list[float] = []
+    for cut in cut_points(values, VALUE_BINS).tolist():
+        if not kept or np.count_nonzero((values > kept[-1]) & (values < cut)) >= least:
+            kept.append(cut)
+    return tuple(kept)
 
 
 def _histograms(scales: tuple[Scale, ...], columns: list[Floats]) -> Ints:
