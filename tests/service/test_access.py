@@ -35,7 +35,7 @@ def test_every_operation_needs_its_scope(guarded):
                 continue
             problem(nobody.request(method, path), 401)
             problem(nobody.request(method, path, headers={"Authorization": "Bearer wrong"}), 401)
-            reads = method == "get" or path.endswith(("/predictions", "/links"))
+            reads = method == "get" or path.endswith("/predictions")
             assert (reader.request(method, path).status_code != 403) == reads, (method, path)
 
 

@@ -187,7 +187,7 @@ def test_a_long_fit_and_those_who_wait_for_it_hold_nothing_up(service, client, d
         waits = [pool.submit(client.read, path, wait=60) for _ in range(MOST_WAITERS + 26)]
         eventually(lambda: sum(wait.done() for wait in waits) == 26)
         assert predict(client, stored)
-        assert client.run(f"{stored}/policies", {"depth": 2})
+        assert client.run(f"{stored}/policies", {"depth": 2, "cost": 1})
         assert client.read(path)["status"] == "running"
         assert sum(wait.done() for wait in waits) == 26
 

@@ -144,7 +144,7 @@ def test_deleting_a_dataset_erases_its_units_and_leaves_the_model_serving(servic
     assert not holds(service, b"forget-me-")
     assert predict(client, version) == before
     problem(client.get(f"{version}/cates"), 410)
-    problem(client.post(f"{version}/policies", json={}), 410)
+    problem(client.post(f"{version}/policies", json={"cost": 1}), 410)
 
 
 def test_deleting_a_model_erases_all_of_it(service, client, model):
