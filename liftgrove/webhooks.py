@@ -6,7 +6,7 @@ import httpx
 from standardwebhooks import Webhook
 
 from liftgrove.errors import InputError
-from liftgrove.settings import Settings
+from liftgrove.settings import Settings, listed
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
@@ -23,7 +23,7 @@ def checked_destination(text: str, settings: Settings) -> httpx.URL:
     host = url.raw_host.decode()
     host = f"[{host}]" if ":" in host else host
     names = {host, f"{host}:{url.port or DEFAULT_PORTS[url.scheme]}"}
-    if names.isdisjoint(_listed(settings.webhook_hosts.lower())):
+    if names.isdisjoint(listed(settings.webhook_hosts.lower())):
         detail = "Webhooks may not go there. The operator lists hosts in LIFTGROVE_WEBHOOK_HOSTS."
         raise InputError("webhook_host_not_allowed", detail, "Webhook-Url")
     return url
@@ -31,14 +31,10 @@ def checked_destination(text: str, settings: Settings) -> httpx.URL:
 
 def signed_headers(message_id: str, body: bytes, settings: Settings) -> dict[str, str]:
     """One signature for each secret, so that receivers can change theirs at leisure."""
-    now, secrets = datetime.now(UTC), _listed(settings.webhook_secrets)
+    now, secrets = datetime.now(UTC), listed(settings.webhook_secrets)
     return {
         "content-type": "application/json",
         "webhook-id": message_id,
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": " ".join(Webhook(s).sign(message_id, now, body) for s in secrets),
     }
-
-
-def _listed(setting: str) -> list[str]:
-    return setting.replace(",", " ").split()

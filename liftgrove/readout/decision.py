@@ -64,14 +64,19 @@ def verdict(effect: Estimate, sign: int, adjusted_p_value: float | None) -> Verd
 
 
 def safety(change: Estimate, sign: int, max_drop: float | None, guardrails: int) -> Safety:
-    """With a margin, safety must be shown. Without one, nothing could show it, so harm must be."""
+    """With a margin, safety must be shown. Without one nothing could show it, so it is enough
+    that there is no sign of harm."""
     if change.estimate is None:
         return "unconfirmed"
-    at_best = max(sign * end for end in change.interval(1 - 2 * SIGNIFICANCE / guardrails))
-    at_worst = min(sign * end for end in change.interval(1 - 2 * SIGNIFICANCE))
-    if at_best < -(max_drop or 0):
+
+    def bounds(one_tail: float) -> list[float]:
+        return sorted(sign * end for end in change.interval(1 - 2 * one_tail))
+
+    if bounds(SIGNIFICANCE / 2 / guardrails)[1] < -(max_drop or 0):
         return "harmed"
-    return "intact" if max_drop is None or at_worst >= -max_drop else "unconfirmed"
+    if max_drop is None:
+        return "intact" if bounds(SIGNIFICANCE / guardrails)[1] >= 0 else "unconfirmed"
+    return "intact" if bounds(SIGNIFICANCE)[0] >= -max_drop else "unconfirmed"
 
 
 def _power(metric: MetricResult, arm: str, units: int) -> Power | None:

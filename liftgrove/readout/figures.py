@@ -41,6 +41,10 @@ STYLE: dict[Any, Any] = {
     "xtick.labelcolor": INK,
     "ytick.labelcolor": INK,
     "legend.frameon": False,
+    "legend.borderaxespad": 0,
+    "legend.columnspacing": 1,
+    "legend.handlelength": 1.4,
+    "legend.handletextpad": 0.4,
 }
 NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 CHART_INCHES, STRIP_INCHES = (3.9, 2.7), (2.4, 0.3)
@@ -152,8 +156,7 @@ def _ends(estimates: Iterable[Estimate], scale: Scale) -> Floats:
 
 def _chart(axes: Axes, description: str) -> Markup:
     if axes.get_legend_handles_labels()[0]:
-        above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "borderaxespad": 0}
-        axes.legend(ncols=3, handlelength=1.4, handletextpad=0.4, columnspacing=1, **above)
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
     return _svg(axes.figure, f'role="img" aria-label="{description}"')
 
 

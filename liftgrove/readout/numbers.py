@@ -13,13 +13,13 @@ MOST_DECIMALS = 7
 LARGEST_PLAIN = 1e13
 
 
-def number(value: float, margin: float | None = None, signed: bool = False) -> str:
-    """To two digits of its `margin` of error, or else to three of its own."""
-    scale = margin or abs(value) / 10
+def number(value: float, width: float | None = None, signed: bool = False) -> str:
+    """To two digits of the width of its interval, or else to three of its own."""
+    scale = width or abs(value) / 10
     decimals = 1 - math.floor(math.log10(scale)) if scale else 0
-    if decimals > MOST_DECIMALS and margin and abs(value) > 1000 * margin:
+    if decimals > MOST_DECIMALS and width and abs(value) > 1000 * width:
         return number(value, None, signed)
-    sign = "+" if signed and value else "-"
+    sign = "+" if signed and round(value, decimals) else "-"
     if decimals > MOST_DECIMALS or abs(value) >= LARGEST_PLAIN:
         return f"{value:{sign}.3g}".replace("-", MINUS)
     return f"{value:{sign}z,.{max(decimals, 0)}f}".replace("-", MINUS)
@@ -69,17 +69,19 @@ class Scale:
 
     def beside(self, value: float, estimate: Estimate) -> str:
         """A signed value, with as many digits as the estimate has."""
-        return number(self.factor * value, self._margin(estimate), signed=True)
+        return number(self.factor * value, self._width(estimate), signed=True)
 
-    def point(self, estimate: Estimate) -> str:
+    def point(self, estimate: Estimate, like: Estimate | None = None) -> str:
+        """`like` is a neighbour whose digits to match."""
         if estimate.estimate is None:
             return UNKNOWN
-        return self.beside(estimate.estimate, estimate) + self.symbol
+        return self.beside(estimate.estimate, like or estimate) + self.symbol
 
-    def interval(self, estimate: Estimate) -> str:
+    def interval(self, estimate: Estimate, like: Estimate | None = None) -> str:
         if estimate.ci_low is None or estimate.ci_high is None:
             return "too little data"
-        low, high = (self.beside(end, estimate) for end in (estimate.ci_low, estimate.ci_high))
+        ends = estimate.ci_low, estimate.ci_high
+        low, high = (self.beside(end, like or estimate) for end in ends)
         return f"{low}\xa0to\xa0{high}"
 
     def both(self, estimate: Estimate) -> str:
@@ -92,13 +94,13 @@ class Scale:
         factor = math.copysign(self.factor, estimate.estimate)
         ends = sorted((factor * estimate.ci_low, factor * estimate.ci_high))
         size, low, high = (
-            number(value, self._margin(estimate)) for value in (factor * estimate.estimate, *ends)
+            number(value, self._width(estimate)) for value in (factor * estimate.estimate, *ends)
         )
         verb = "raises" if sign * factor > 0 else "lowers"
         return f"{verb} {metric} by {size}{self.words} (95% interval {low} to {high})"
 
-    def _margin(self, estimate: Estimate) -> float:
-        return self.factor * ((estimate.ci_high or 0) - (estimate.ci_low or 0)) / 2
+    def _width(self, estimate: Estimate) -> float:
+        return self.factor * ((estimate.ci_high or 0) - (estimate.ci_low or 0))
 
 
 RELATIVE = Scale(100, "%", "%")

@@ -15,7 +15,12 @@ CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
 # An underscore within a word, as in most column names, is no emphasis.
 MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])")
 MENTION_OR_LINK = re.compile(r"@|:(?=//)|www(?=\.)", re.IGNORECASE)
-SAFETY_WORDS = {"intact": "Within its limit", "harmed": "Harmed", "unconfirmed": "Not shown safe"}
+WITH_MARGIN = {
+    "intact": "Within its limit",
+    "harmed": "Past its limit",
+    "unconfirmed": "Not shown safe",
+}
+WITHOUT_MARGIN = {"intact": "No clear harm", "harmed": "Harmed", "unconfirmed": "In doubt"}
 
 
 def markdown(readout: Readout) -> str:
@@ -37,8 +42,7 @@ def _with_code(message: str) -> Markup:
 
 
 def _safety_words(safety: str, metric: MetricResult) -> str:
-    is_unbounded = safety == "intact" and metric.max_drop is None
-    return "No clear harm" if is_unbounded else SAFETY_WORDS[safety]
+    return (WITHOUT_MARGIN if metric.max_drop is None else WITH_MARGIN)[safety]
 
 
 def _finding(result: ArmResult, metric: MetricResult) -> str:

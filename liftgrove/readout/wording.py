@@ -81,6 +81,8 @@ class Wording:
                     f"The secondary metric {metric.metric} is worse under {joined(worse)}. Only "
                     "guardrails can stop a decision."
                 )
+        if readout.arm is not None:
+            caveats += self._passed_over(readout.arm)
         if readout.decision in ("ship", "target"):
             caveats += self._unbounded_guardrails()
         return tuple(caveats)
@@ -155,11 +157,13 @@ class Wording:
         elif readout.spec.cluster:
             more += ", in new clusters"
         if metric.role == "guardrail":
+            worry = f"There are signs that it harms {metric.metric}"
+            if metric.max_drop is not None:
+                limit = scale.size(metric.max_drop)
+                worry = f"It could worsen {metric.metric} by more than the {limit} allowed"
             return (
                 f"do not ship {arm} yet: it improves {primary.metric}, but may not be safe",
-                f"It could worsen {metric.metric} by more than the "
-                f"{scale.size(metric.max_drop or 0)} allowed, and settling that would take at "
-                f"least {more.removeprefix('about ')}",
+                f"{worry}, and settling that would take {more.replace('about', 'at least')}",
             )
         subject = f"{arm} was not" if len(primary.effects) == 1 else "no arm was"
         if any(result.verdict == "better" for result in primary.effects):
@@ -183,6 +187,20 @@ class Wording:
     def _checks(self, status: str) -> str:
         titles = [check_title(c.name) for c in self.readout.health.checks if c.status == status]
         return f"{joined(titles)} check{'s' * (len(titles) > 1)}" if titles else ""
+
+    def _passed_over(self, shipped: str) -> list[str]:
+        """The other arms that did better, or nearly as well."""
+        primary, notes = self.readout.metrics[0], []
+        chosen = primary.of(shipped).effect
+        for rival in primary.effects:
+            if rival.arm == shipped or rival.verdict != "better":
+                continue
+            lead = primary.sign * ((chosen.estimate or 0) - (rival.effect.estimate or 0))
+            if lead < 0:
+                notes.append(f"{self.arm(rival.arm)} gains more, but is not shown to be safe.")
+            elif (chosen.ci_low or 0) <= (rival.effect.estimate or 0) <= (chosen.ci_high or 0):
+                notes.append(f"{self.arm(rival.arm)} may be as good: the two are close.")
+        return notes
 
     def _unbounded_guardrails(self) -> list[str]:
         """Without a margin, a noisy guardrail passes. So say how much harm could be hiding."""

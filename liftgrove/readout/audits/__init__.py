@@ -1,0 +1,1 @@
+"""Ways to test a readout: on reshuffled arms, under small changes, and on later data."""
