@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from liftgrove.blas import one_blas_thread
 from liftgrove.effects.results import Fit
 from liftgrove.inference.averages import metric_effects
 from liftgrove.inference.design_based import arm_design_based
@@ -21,6 +20,7 @@ from liftgrove.inference.robustness import arm_robustness
 from liftgrove.inference.scores import metric_scores
 from liftgrove.inference.subgroups import arm_p_value, honest_subgroups
 from liftgrove.inference.terms import terms_of
+from liftgrove.threads import one_blas_thread
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Findings:
         return self.metrics[0].effects
 
 
-@one_blas_thread
+@one_blas_thread()
 def find(
     fit: Fit, *, population_share: float | None = None, robustness_target: Target = "everyone"
 ) -> Findings:

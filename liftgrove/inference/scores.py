@@ -1,5 +1,6 @@
 """Doubly robust scores, and the one way that any group's effect or any rule's gain is measured."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -46,6 +47,8 @@ class Scores:
         values = _under(self.values, actions)
         size = 1.0 if self.denominator is None else _under(self.denominator, actions)
         total_size = np.sum(self.weight * size)
+        if total_size <= 0:
+            return math.nan, np.zeros(len(values))
         mean = np.sum(self.weight * values) / total_size
         return float(mean), self.weight * (values - mean * size) / total_size
 
@@ -57,6 +60,8 @@ class Scores:
             return Estimate.unavailable("Fewer than two units or clusters got each arm compared.")
         mean, influence = self.mean(actions)
         reference_mean, reference_influence = self.mean(reference)
+        if math.isnan(mean - reference_mean):
+            return Estimate.unavailable("The ratio has no positive denominator among these units.")
         return from_influence(mean - reference_mean, influence - reference_influence, self.cluster)
 
     def _clusters(self, rows: Rows) -> int:
