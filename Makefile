@@ -9,10 +9,10 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 .PHONY: run test lint openapi pins redis
 
-run: .venv/installed redis  ## Start the service and analyse an example
+run: .venv/installed .venv/kernels redis  ## Start the service and analyse an example
 	@exec $(BIN)/liftgrove serve --port $(PORT) --data-dir "$(DATA_DIR)" --example
 
-test: .venv/installed-dev redis
+test: .venv/installed-dev .venv/kernels redis
 	$(BIN)/pytest $(TESTS)
 
 lint: .venv/installed-dev
@@ -41,3 +41,8 @@ $(BIN)/python:
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@ .venv/installed
+
+# Numba notices a change to a kernel's own file, but not to the files of the kernels that it calls.
+.venv/kernels: $(shell grep -rlE --include='*.py' '^@(kernel|inlined)' liftgrove) | $(BIN)/python
+	@find liftgrove -name '*.nb[ic]' -delete
+	@touch $@
