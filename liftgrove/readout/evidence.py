@@ -52,6 +52,7 @@ class Evidence:
 def weigh(fit: Fit, findings: Findings, standard: Standard) -> Evidence:
     metrics = tuple(_metric(fit, findings, m, standard) for m in range(len(findings.metrics)))
     can_target = standard.population == "everyone" and bool(fit.experiment.features.columns)
+    can_target &= not fit.discovery.rows.all()  # one cluster has no halves
     effect_varies = can_target and findings.heterogeneity.detected
     targeting = _targeting(fit, metrics, effect_varies) if can_target else None
     decision = decide(metrics, effect_varies, targeting, fit.experiment.rows)

@@ -140,7 +140,7 @@ def gain(curve: GainCurve, policy: Policy | None, scale: Scale) -> Markup:
 
 def _axes() -> Axes:
     axes = Figure(CHART_INCHES, layout="constrained").add_subplot()
-    axes.locator_params(nbins=5)
+    axes.locator_params(nbins=6)
     return axes
 
 

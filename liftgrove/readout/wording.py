@@ -91,13 +91,13 @@ class Wording:
         readout = self.readout
         if not readout.spec.features:
             return "No features were given, so this readout covers the average effect alone."
-        if readout.heterogeneity is None:
+        if readout.population == "treated":
             return "The arms overlap too poorly to say who responds, or to value a targeting rule."
         metric = readout.metrics[0].metric
-        if varying := [self.arm(e.arm) for e in readout.heterogeneity.effects if e.detected]:
-            return f"The effect of {joined(varying)} on {metric} differs from unit to unit."
-        if readout.heterogeneity.p_value is None:
+        if readout.heterogeneity is None or readout.heterogeneity.p_value is None:
             return "These data are too few, or too alike, to tell whether the effect varies."
+        if varying := [self.arm(e.arm) for e in readout.heterogeneity.effects if e.detected]:
+            return f"For {joined(varying)}, the effect on {metric} differs from unit to unit."
         return (
             f"There is no evidence that the effect on {metric} differs from unit to unit. The "
             "average is the best estimate for everyone, and no targeting rule is proposed."
