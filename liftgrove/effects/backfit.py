@@ -192,35 +192,33 @@ def _noise(residual: Floats, h: Floats, multipliers: Singles) -> Floats:
 
 
 @kernel
-def add_terms(
-    fine: Any,
-    term_start: Ints,
-    main_terms: Ints,
-    column: Ints,
-    parent: Ints,
-    table_start: Ints,
-    tables: Singles,
-    by_fold: Singles,
-) -> None:
-    """Add each fold's terms, of which the first `main_terms` are its main effects, to its line."""
+def add_terms(smooth: tuple[Any, ...], fine: Any) -> Singles:
+    """(folds, rows): the sum of each fold's terms, whose first `main_terms` are main effects."""
+    intercept, term_start, main_terms, column, parent, table_start, tables = smooth
+    by_fold = np.empty((len(intercept), fine.shape[1]), np.float32)
     mains = np.empty(by_fold.shape[1], np.float32)
-    for fold, total in enumerate(by_fold):
+    rows = by_fold.shape[1]
+    for fold in range(len(by_fold)):
         first = term_start[fold]
-        for row in range(len(total)):
-            mains[row] = 0
+        for row in range(rows):
+            by_fold[fold, row], mains[row] = intercept[fold], 0
         for term in range(first, term_start[fold + 1]):
-            table, bins = tables[table_start[term] :], fine[column[term]]
-            if parent[term] == NO_PARENT:
-                target = mains if term < first + main_terms[fold] else total
-                for row in range(len(total)):
-                    target[row] += table[bins[row]]
+            start, own = np.uintp(table_start[term]), np.uintp(column[term])
+            if term < first + main_terms[fold]:
+                for row in range(rows):
+                    mains[row] += tables[start + fine[own, row]]
+            elif parent[term] == NO_PARENT:
+                for row in range(rows):
+                    by_fold[fold, row] += tables[start + fine[own, row]]
             elif parent[term] == ALL_MAINS:
-                for row in range(len(total)):
-                    total[row] += table[bins[row]] * mains[row]
+                for row in range(rows):
+                    by_fold[fold, row] += tables[start + fine[own, row]] * mains[row]
             elif parent[term] != ONLY_A_PARENT:
                 other = first + parent[term]
-                other_table, other_bins = tables[table_start[other] :], fine[column[other]]
-                for row in range(len(total)):
-                    total[row] += table[bins[row]] * other_table[other_bins[row]]
-        for row in range(len(total)):
-            total[row] += mains[row]
+                other_start, others = np.uintp(table_start[other]), np.uintp(column[other])
+                for row in range(rows):
+                    factor = tables[other_start + fine[others, row]]
+                    by_fold[fold, row] += tables[start + fine[own, row]] * factor
+        for row in range(rows):
+            by_fold[fold, row] += mains[row]
+    return by_fold

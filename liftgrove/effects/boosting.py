@@ -40,7 +40,7 @@ class Boosted:
     folds: int
 
     def by_fold(self, binned: Binned) -> Singles:
-        return add_trees(*self.trees.arrays, *binned, self.folds)
+        return add_trees(self.trees.arrays, tuple(binned), self.folds)
 
 
 def fit_boosted(

@@ -63,8 +63,9 @@ def fit_constant(units: Units, comparison: Comparison) -> ArmFit:
     loss = comparison.loss
     average = loss.constant()
     variance = _variance_of_average(units, loss, average)
-    model = ArmModel(None, (), Blend(average, 0.0, np.zeros(1), np.zeros((1, 1)), variance))
-    return ArmFit(model, model.predict(units.binned, None), None)
+    blend = Blend(average, 0.0, np.zeros(1), np.zeros((1, 1)), variance)
+    no_forest = np.zeros(len(loss.g)), np.zeros(len(loss.g))
+    return ArmFit(ArmModel(None, (), blend), blend.out_of_sample(no_forest, [], units.fold), None)
 
 
 def fit_plain(units: Units, comparison: Comparison, options: FitOptions, rng: Generator) -> ArmFit:
@@ -146,7 +147,9 @@ def _components(
     yield Component.centred("smooth", smooth, units.by_fold(smooth))
     if size is not None and size.std() > 0.15:
         relative = fit_smooth(units, Loss(loss.g * size, loss.h * size**2))
-        yield Component.centred("relative", relative, units.by_fold(relative), size)
+        yield Component.centred(
+            "relative", relative, units.by_fold(relative) * size.astype(np.float32)
+        )
     if surface := fit_surface(units, loss, smooth):
         yield Component.centred("surface", surface, units.by_fold(surface))
     for name, schedule in SCHEDULES.items():

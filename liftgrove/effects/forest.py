@@ -23,7 +23,6 @@ from liftgrove.trees.histogram import EFFECT_VARIANCE, R_LOSS
 MIN_CHILD_SHARE = 0.05
 MOST_ROWS_PER_TREE = 250_000
 TREE_MULTIPLE = 2 * honest.TREES_PER_BAG
-SMALLEST_BLOCK = 512
 NO_CLUSTERS = np.empty(0, np.int64)
 
 
@@ -60,10 +59,10 @@ class Forest:
         def average(block: slice) -> None:
             span = block.start, block.stop
             honest.average_bags(
-                *self.trees.arrays, *binned, *span, self.bag_keys, trained_on, effect, variance
+                self.trees.arrays, tuple(binned), *span, self.bag_keys, trained_on, effect, variance
             )
 
-        over_blocks(average, rows, SMALLEST_BLOCK if rows <= SMALLEST_BLOCK else self._block(rows))
+        over_blocks(average, rows, self._block(rows))
         return effect, variance
 
     def _block(self, rows: int) -> int:

@@ -1,28 +1,33 @@
 """The model that a version serves. It holds tables and trees, and no training rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from liftgrove.arrays import Floats, Ints, Singles
+from liftgrove.effects import serving
 from liftgrove.effects.boosting import Boosted
-from liftgrove.effects.forest import Forest
+from liftgrove.effects.forest import NO_CLUSTERS, Forest
 from liftgrove.effects.problem import CrossFitted
-from liftgrove.effects.smooth import Smooth
+from liftgrove.effects.serving import Arrays
+from liftgrove.effects.smooth import NO_TERMS, Smooth
 from liftgrove.effects.surface import Surface
 from liftgrove.experiment import Feature
 from liftgrove.threads import over_blocks
-from liftgrove.trees.binned import Binned, Binning
-from liftgrove.trees.kernel import kernel
+from liftgrove.trees.binned import Binning
+from liftgrove.trees.ensemble import NO_TREES
 
 BLOCK_ROWS = 8192
-OWN_FOLD_UNKNOWN = np.empty(0, np.int64)
-
-
-def relative_size(level: Floats, zero: float | None) -> Floats | None:
-    """A standardised level as a multiple of the average, if the outcome has a floor at `zero`."""
-    return None if zero is None else np.maximum(1 - level / zero, 0.05)
+# In the order that `serving.arm_moments` takes them.
+ABSENT_COMPONENTS = {
+    "smooth": NO_TERMS.arrays,
+    "relative": NO_TERMS.arrays,
+    "surface": Surface.flat(0).arrays,
+    "boosted": NO_TREES.arrays,
+    "segments": NO_TREES.arrays,
+}
 
 
 @dataclass(frozen=True)
@@ -32,13 +37,6 @@ class Level:
     smooth: Smooth
     zero: float | None
 
-    def fill_in(self, binning: Binning, binned: Binned) -> Floats | None:
-        """Bin the level into the last column, and return its relative size."""
-        by_fold = self.smooth.by_fold(binned)
-        level = np.add.reduce(by_fold, 0, np.float64, keepdims=True) / len(by_fold)
-        binning.fill(binned, len(binned.fine) - 1, level)
-        return relative_size(level[0], self.zero)
-
 
 @dataclass(frozen=True)
 class Component:
@@ -46,37 +44,28 @@ class Component:
 
     name: str
     offset: Singles  # per fold, what brings its mean over the training rows to 0
-    relative: bool  # whether the model gives the effect as a multiple of the level's size
     smooth: Smooth | None
     surface: Surface | None
     boosted: Boosted | None
 
     @classmethod
-    def centred(
-        cls, name: str, model: CrossFitted, by_fold: Singles, size: Floats | None = None
-    ) -> tuple[Self, Singles]:
-        """The component, and the model's training predictions turned in place into its own."""
-        if size is not None:
-            by_fold *= size
+    def centred(cls, name: str, model: CrossFitted, by_fold: Singles) -> tuple[Self, Singles]:
+        """The component, and its training predictions, centred in place."""
         offset = -by_fold.mean(axis=1, dtype=np.float64).astype(np.float32)
         by_fold += offset[:, None]
         return cls(
             name,
             offset,
-            relative=size is not None,
             smooth=model if isinstance(model, Smooth) else None,
             surface=model if isinstance(model, Surface) else None,
             boosted=model if isinstance(model, Boosted) else None,
         ), by_fold
 
-    def by_fold(self, binned: Binned, size: Floats | None) -> Singles:
-        model = self.smooth or self.surface or self.boosted
+    @property
+    def arrays(self) -> Arrays:
+        model = self.boosted.trees if self.boosted else self.smooth or self.surface
         assert model is not None
-        total = model.by_fold(binned)
-        if self.relative and size is not None:
-            total *= size
-        total += self.offset[:, None]
-        return total
+        return model.arrays
 
 
 @dataclass(frozen=True)
@@ -89,18 +78,19 @@ class Blend:
     covariance: Floats
     common_variance: float
 
-    def apply(self, forest: tuple[Floats, Floats], parts: list[Singles], fold: Ints) -> Floats:
-        """Effects and variances, stacked. With `fold`, each row uses the fold that left it out."""
-        stacked = np.array(parts) if parts else np.empty((0, 1, len(forest[0])), np.float32)
-        numbers = self.average, self.forest_mean, self.common_variance
-        return _blend(*forest, stacked, fold, self.weights, self.covariance, *numbers)
+    @property
+    def arrays(self) -> Arrays:
+        return self.weights, self.covariance, self.average, self.forest_mean, self.common_variance
 
     def out_of_sample(
         self, forest: tuple[Floats, Floats], parts: list[Singles], fold: Ints
     ) -> Floats:
+        """The training rows' effects and variances, stacked."""
+
         def block(rows: slice) -> Floats:
-            own_parts = [part[:, rows] for part in parts]
-            return self.apply((forest[0][rows], forest[1][rows]), own_parts, fold[rows])
+            none = np.empty((0, 1, rows.stop - rows.start), np.float32)
+            stacked = np.array([part[:, rows] for part in parts]) if parts else none
+            return serving.blend(forest[0][rows], forest[1][rows], stacked, fold[rows], self.arrays)
 
         return np.concatenate(over_blocks(block, len(fold), BLOCK_ROWS), axis=1)
 
@@ -111,13 +101,16 @@ class ArmModel:
     components: tuple[Component, ...]
     blend: Blend
 
-    def predict(self, binned: Binned, size: Floats | None) -> Floats:
-        if self.forest is None:
-            forest = np.zeros(len(binned.coarse)), np.zeros(len(binned.coarse))
-        else:
-            forest = self.forest.predict(binned)
-        parts = [component.by_fold(binned, size) for component in self.components]
-        return self.blend.apply(forest, parts, OWN_FOLD_UNKNOWN)
+    @property
+    def arrays(self) -> Arrays:
+        forest = self.forest or Forest(NO_TREES, NO_CLUSTERS)
+        present = {component.name: component.arrays for component in self.components}
+        line = np.array(
+            [list(present).index(name) if name in present else -1 for name in ABSENT_COMPONENTS]
+        )
+        offsets = np.array([c.offset for c in self.components] or np.empty((0, 1)), np.float32)
+        models = (ABSENT_COMPONENTS | present).values()
+        return forest.trees.arrays, forest.bag_keys, *models, line, offsets, self.blend.arrays
 
 
 @dataclass(frozen=True)
@@ -135,74 +128,26 @@ class EffectModel:
 
     def predict(self, values: Floats) -> tuple[Floats, Floats]:
         """Effects and standard errors, each (units, treated arms), for `Features.values`."""
+        if values.shape[1] <= BLOCK_ROWS:
+            return self.in_outcome_units(self._moments(values))
         blocks = over_blocks(
             lambda rows: self._moments(values[:, rows]), values.shape[1], BLOCK_ROWS
         )
-        return self.in_outcome_units(
-            blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=2)
-        )
+        return self.in_outcome_units(np.concatenate(blocks, axis=2))
 
     def in_outcome_units(self, moments: Floats) -> tuple[Floats, Floats]:
-        """From (treated arms, effect and variance, units)."""
-        return _in_outcome_units(moments, self.scale, self.bound)
+        return serving.in_outcome_units(moments, self.scale, self.bound)
 
     def _moments(self, values: Floats) -> Floats:
-        binned = self.binning.apply(np.ascontiguousarray(values))
-        size = None if self.level is None else self.level.fill_in(self.binning, binned)
-        return np.array([arm.predict(binned, size) for arm in self.arm_models])
+        binning, smooth, layout, zero, arms = self._arrays
+        fine, coarse, level = serving.bin_with_level(np.ascontiguousarray(values), binning, smooth)
+        return np.array(
+            [serving.arm_moments((fine, coarse, *layout), level, zero, arm) for arm in arms]
+        )
 
-
-@kernel
-def _in_outcome_units(moments: Floats, scale: float, bound: float) -> tuple[Floats, Floats]:
-    arms, _, rows = moments.shape
-    effect, se = np.empty((rows, arms)), np.empty((rows, arms))
-    for arm in range(arms):
-        for row in range(rows):
-            effect[row, arm] = min(max(moments[arm, 0, row] * scale, -bound), bound)
-            se[row, arm] = np.sqrt(moments[arm, 1, row]) * scale
-    return effect, se
-
-
-@kernel
-def _blend(
-    forest: Floats,
-    forest_variance: Floats,
-    parts: Singles,
-    own_fold: Ints,
-    weights: Floats,
-    covariance: Floats,
-    average: float,
-    forest_mean: float,
-    common_variance: float,
-) -> Floats:
-    components, folds, rows = parts.shape
-    moments = np.empty((2, rows))
-    estimates = np.empty(1 + components)
-    for row in range(rows):
-        estimates[0] = forest[row] - forest_mean
-        for part in range(components):
-            total = 0.0
-            for fold in range(folds):
-                total += parts[part, fold, row]
-            estimates[1 + part] = (
-                parts[part, own_fold[row], row] if len(own_fold) else total / folds
-            )
-
-        # Each fold's model left out one group of rows, so their spread is a grouped jackknife.
-        total = squares = 0.0
-        for fold in range(folds):
-            refitted = 0.0
-            for part in range(components):
-                refitted += weights[1 + part] * parts[part, fold, row]
-            total += refitted
-            squares += refitted**2
-        jackknife = max(squares - total**2 / folds, 0) * (folds - 1) / folds
-
-        effect, variance = average, common_variance + jackknife
-        variance += weights[0] ** 2 * forest_variance[row]
-        for one in range(1 + components):
-            effect += weights[one] * estimates[one]
-            for other in range(1 + components):
-                variance += estimates[one] * covariance[one, other] * estimates[other]
-        moments[0, row], moments[1, row] = effect, variance
-    return moments
+    @cached_property
+    def _arrays(self) -> Arrays:
+        level = self.level or Level(NO_TERMS, None)
+        layout = self.binning.bin_start, self.binning.categories
+        arms = [arm.arrays for arm in self.arm_models]
+        return self.binning.arrays, level.smooth.arrays, layout, level.zero or -1.0, arms

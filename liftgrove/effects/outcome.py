@@ -12,7 +12,7 @@ import numpy as np
 from liftgrove.arrays import Floats, Ints
 from liftgrove.effects import estimators
 from liftgrove.effects.estimators import ArmFit, Comparison
-from liftgrove.effects.model import Level, relative_size
+from liftgrove.effects.model import Level
 from liftgrove.effects.nuisance import (
     LEVEL_SCHEDULE,
     boosted_prediction,
@@ -24,6 +24,7 @@ from liftgrove.effects.nuisance import (
 from liftgrove.effects.options import FitOptions
 from liftgrove.effects.problem import Units
 from liftgrove.effects.results import OutcomeFit
+from liftgrove.effects.serving import relative_size
 from liftgrove.effects.smooth import Smooth, fit_smooth
 from liftgrove.folds import stream
 from liftgrove.trees.binned import Binning
@@ -98,6 +99,9 @@ class Standardised:
         values = values.astype(np.float32).astype(np.float64)
         return cls(values, mean, scale, -mean / scale if outcome.min() >= 0 and scale > 0 else None)
 
+    def size(self, level: Floats) -> Floats | None:
+        return None if self.zero is None else relative_size(level, self.zero)
+
     def restore(self, assignment: Assignment, level: Floats, effect: Floats) -> OutcomeFit:
         baseline = self.mean + self.scale * assignment.baseline(level, effect)
         return OutcomeFit(baseline, self.scale * effect)
@@ -118,7 +122,7 @@ def fit_levels(assignment: Assignment, standard: Standardised, seed: int) -> Lev
 
     smooth = fit_smooth(units, regression(target, weight))
     level = units.out_of_fold(smooth)
-    precise = precision(level, target - level, relative_size(level, standard.zero))
+    precise = precision(level, target - level, standard.size(level))
     comparisons = (
         assignment.comparison(k, outcome, level, effect) for k in assignment.treated_arms
     )
@@ -127,7 +131,7 @@ def fit_levels(assignment: Assignment, standard: Standardised, seed: int) -> Lev
     explains_noise = np.var(cleaner - level) < 0.99 * np.var(target - level)
     if explains_noise:
         effect, target = pilot, cleaner
-        precise = precision(level, target - level, relative_size(level, standard.zero))
+        precise = precision(level, target - level, standard.size(level))
     loss = regression(target, weight * precise)
     if explains_noise or precise.std() > UNEVEN_NOISE:
         smooth = fit_smooth(units, loss)
@@ -138,7 +142,7 @@ def fit_levels(assignment: Assignment, standard: Standardised, seed: int) -> Lev
         smooth,
         level,
         boosted,
-        precision(level, target - boosted, relative_size(level, standard.zero)),
+        precision(level, target - boosted, standard.size(level)),
         effect,
     )
 
@@ -159,7 +163,7 @@ def fit_effects(
         binning = units.binning.followed_by(Binning.of_number(levels.smooth_level))
         units = replace(units, binning=binning, binned=binning.widen(units.binned))
         binning.fill(units.binned, len(binning.is_category) - 1, levels.smooth_level[None])
-        size = relative_size(levels.smooth_level, outcome.zero)
+        size = outcome.size(levels.smooth_level)
 
     def fit_arm(arm: int) -> ArmFit:
         comparison = assignment.comparison(arm, outcome.values, levels.level, levels.effect)

@@ -56,17 +56,22 @@ class Smooth:
     table_start: Ints
     tables: Singles
 
-    def by_fold(self, binned: Binned) -> Singles:
-        """(folds, rows): what each fold's model predicts."""
-        total = self.intercept[:, None].repeat(binned.fine.shape[1], axis=1)
+    @property
+    def arrays(self) -> tuple[np.ndarray, ...]:
         terms = self.term_start, self.main_terms, self.column, self.parent
-        add_terms(binned.fine, *terms, self.table_start, self.tables, total)
-        return total
+        return self.intercept, *terms, self.table_start, self.tables
+
+    def by_fold(self, binned: Binned) -> Singles:
+        return add_terms(self.arrays, binned.fine)
 
     def main_effects(self, fold: int) -> tuple[Ints, Floats]:
         """One fold's columns and their strengths."""
         span = slice(self.term_start[fold], self.term_start[fold] + self.main_terms[fold])
         return self.column[span], self.strength[span]
+
+
+_INTS, _SINGLES = np.empty(0, np.int64), np.empty(0, np.float32)
+NO_TERMS = Smooth(_SINGLES, _INTS, _INTS, _INTS, _INTS, np.empty(0), _INTS, _SINGLES)
 
 
 def fit_smooth(units: Units, loss: Loss) -> Smooth:

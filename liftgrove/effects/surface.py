@@ -6,7 +6,7 @@ own smooth model.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -34,10 +34,20 @@ class Surface:
     frequency: Ints  # (folds, functions, axes)
     coefficient: Singles  # (folds, functions)
 
-    def by_fold(self, binned: Binned) -> Singles:
-        return _evaluate(
-            binned.fine, binned.bin_start, self.column, self.frequency, self.coefficient
+    @classmethod
+    def flat(cls, folds: int) -> Self:
+        return cls(
+            np.zeros((folds, MOST_AXES), np.int64),
+            np.zeros((folds, FUNCTIONS, MOST_AXES), np.int64),
+            np.zeros((folds, FUNCTIONS), np.float32),
         )
+
+    @property
+    def arrays(self) -> tuple[Ints, Ints, Singles]:
+        return self.column, self.frequency, self.coefficient
+
+    def by_fold(self, binned: Binned) -> Singles:
+        return evaluate_surface(self.arrays, binned.fine, binned.bin_start)
 
 
 def fit_surface(units: Units, loss: Loss, smooth: Smooth) -> Surface | None:
@@ -49,11 +59,7 @@ def fit_surface(units: Units, loss: Loss, smooth: Smooth) -> Surface | None:
         axes.append((column[useful][:MOST_AXES], strength[useful][:MOST_AXES]))
     if np.median([len(column) for column, _ in axes]) < 2:
         return None
-    surface = Surface(
-        np.zeros((units.folds, MOST_AXES), np.int64),
-        np.zeros((units.folds, FUNCTIONS, MOST_AXES), np.int64),
-        np.zeros((units.folds, FUNCTIONS), np.float32),
-    )
+    surface = Surface.flat(units.folds)
 
     def fit_fold(fold: int) -> None:
         column, strength = axes[fold]
@@ -156,9 +162,8 @@ def _basis(
 
 
 @kernel
-def _evaluate(
-    fine: Any, bin_start: Ints, column: Ints, frequency: Ints, coefficient: Singles
-) -> Singles:
+def evaluate_surface(surface: tuple[Ints, Ints, Singles], fine: Any, bin_start: Ints) -> Singles:
+    column, frequency, coefficient = surface
     count = fine.shape[1]
     by_fold = np.zeros((len(column), count), np.float32)
     for start in range(0, count, CHUNK):

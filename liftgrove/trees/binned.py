@@ -29,6 +29,9 @@ class Binned(NamedTuple):
     categories: Ints  # the columns that are categories
 
 
+Tables = tuple[Bools, Ints, Floats, Ints, Bins]
+
+
 class _Column(NamedTuple):
     is_category: bool
     lookup: Floats  # a number's cuts, or each level's fine bin
@@ -95,19 +98,23 @@ class Binning:
         return wide
 
     def fill(self, binned: Binned, first_column: int, values: Floats) -> None:
-        tables = self.is_category, self.lookup_start, self.lookup, self.bin_start, self.coarse_bin
-        over_blocks(
-            lambda rows: _bin_rows(
-                values, first_column, rows.start, rows.stop, *tables, *binned[:2]
-            ),
-            values.shape[1],
-            8192,
-        )
+        def fill_rows(rows: slice) -> None:
+            bin_rows(values, first_column, rows.start, rows.stop, self.arrays, *binned[:2])
+
+        over_blocks(fill_rows, values.shape[1], 8192)
+
+    @property
+    def arrays(self) -> Tables:
+        return self.is_category, self.lookup_start, self.lookup, self.bin_start, self.coarse_bin
+
+    @property
+    def categories(self) -> Ints:
+        return np.flatnonzero(self.is_category)
 
     def _blank(self, rows: int) -> Binned:
         columns = len(self.is_category)
         fine, coarse = np.empty((columns, rows), np.uint16), np.empty((rows, columns), np.uint8)
-        return Binned(fine, coarse, self.bin_start, self.is_category.nonzero()[0])
+        return Binned(fine, coarse, self.bin_start, self.categories)
 
 
 def take_rows(binned: Binned, rows: slice) -> Binned:
@@ -151,19 +158,16 @@ def _bin_centres(ordered: Floats, cuts: Floats) -> Floats:
 
 
 @kernel
-def _bin_rows(
+def bin_rows(
     values: Floats,
     first_column: int,
     first: int,
     stop: int,
-    is_category: Bools,
-    lookup_start: Ints,
-    lookup: Floats,
-    bin_start: Ints,
-    coarse_bin: Bins,
+    tables: Tables,
     fine: NDArray[np.uint16],
     coarse: Bins,
 ) -> None:
+    is_category, lookup_start, lookup, bin_start, coarse_bin = tables
     for column, line in enumerate(values, first_column):
         table = lookup[lookup_start[column] : lookup_start[column + 1]]
         if is_category[column]:

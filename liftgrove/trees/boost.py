@@ -8,7 +8,7 @@ import numpy as np
 from liftgrove.arrays import Bins, Floats, Ints, Singles
 from liftgrove.trees.binned import Binned
 from liftgrove.trees.draws import DRAW_RANGE, draw
-from liftgrove.trees.ensemble import Tree
+from liftgrove.trees.ensemble import Tree, TreeArrays
 from liftgrove.trees.grow import Limits, grow_tree
 from liftgrove.trees.histogram import SUMS
 from liftgrove.trees.kernel import kernel
@@ -127,21 +127,12 @@ def _node_steps(
 
 
 @kernel
-def add_trees(
-    roots: Ints,
-    nodes: Nodes,
-    values: Singles,
-    level_bins: Bins,
-    fine: Any,
-    coarse: Bins,
-    bin_start: Ints,
-    categories: Ints,
-    folds: int,
-) -> Singles:
+def add_trees(ensemble: TreeArrays, bins: tuple[Any, ...], folds: int) -> Singles:
     """(folds, rows): the sum of each fold's trees, which are stored fold after fold."""
-    count = len(coarse)
+    (roots, nodes, values, level_bins), binned = ensemble, Binned(*bins)
+    count = len(binned.coarse)
     by_fold = np.zeros((folds, count), np.float32)
-    binned, rows = Binned(fine, coarse, bin_start, categories), np.arange(count).astype(np.uint32)
+    rows = np.arange(count).astype(np.uint32)
     rounds, together = len(roots) // folds, max(1, CHUNK // max(count, 1))
     for first in range(0, len(roots), together):
         trees = slice(first, first + together)

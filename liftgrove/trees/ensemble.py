@@ -10,6 +10,7 @@ from liftgrove.arrays import Bins, Ints, Singles
 from liftgrove.trees.route import Nodes, moved
 
 Tree = tuple[Nodes, Singles, Bins]  # nodes, what each holds, and the bin of each level
+TreeArrays = tuple[Ints, Nodes, Singles, Bins]
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,12 @@ class Ensemble:
         return cls(starts[:-1], joined, np.concatenate(values), np.stack(level_bins))
 
     @property
-    def arrays(self) -> tuple[Ints, Nodes, Singles, Bins]:
+    def arrays(self) -> TreeArrays:
         return self.roots, self.nodes, self.values, self.level_bins
 
     def __len__(self) -> int:
         return len(self.level_bins)
+
+
+_NONE = np.empty(0, np.int64)
+NO_TREES = Ensemble(_NONE, _NONE, np.empty((0, 1), np.float32), np.empty((0, 0), np.uint8))

@@ -13,7 +13,7 @@ import numpy as np
 from liftgrove.arrays import Bins, Floats, Ints, Singles
 from liftgrove.trees.binned import Binned
 from liftgrove.trees.draws import DRAW_RANGE, draw
-from liftgrove.trees.ensemble import Tree
+from liftgrove.trees.ensemble import Tree, TreeArrays
 from liftgrove.trees.grow import Limits, grow_tree
 from liftgrove.trees.histogram import R_LOSS, SUMS, Positions
 from liftgrove.trees.kernel import inlined, kernel
@@ -101,14 +101,8 @@ def _node_values(nodes: Nodes, totals: Floats, criterion: int) -> Singles:
 
 @kernel
 def average_bags(
-    roots: Ints,
-    nodes: Nodes,
-    values: Singles,
-    level_bins: Bins,
-    fine: Any,
-    coarse: Bins,
-    bin_start: Ints,
-    categories: Ints,
+    ensemble: TreeArrays,
+    bins: tuple[Any, ...],
     first: int,
     stop: int,
     bag_keys: Ints,
@@ -117,8 +111,8 @@ def average_bags(
     variance: Floats,
 ) -> None:
     """Write rows `first` to `stop`. With `cluster` given, a row uses only bags it is outside."""
+    (roots, nodes, values, level_bins), binned = ensemble, Binned(*bins)
     count, bags = stop - first, len(roots) // TREES_PER_BAG
-    binned = Binned(fine, coarse, bin_start, categories)
     rows, totals = np.empty(count, np.uint32), np.zeros((count, 8))
     together = 1 if len(cluster) else max(1, CHUNK // max(count, 1))
     for bag in range(0, bags, together):
