@@ -15,7 +15,7 @@ paths:
         default:
           $ref: '#/components/responses/Problem'
       requestBody:
-        required: true
+        required: false
         content:
           application/json:
             schema:
@@ -92,7 +92,7 @@ paths:
         default:
           $ref: '#/components/responses/Problem'
       requestBody:
-        required: true
+        required: false
         content:
           application/json:
             schema:
@@ -471,7 +471,7 @@ paths:
         default:
           $ref: '#/components/responses/Problem'
       requestBody:
-        required: true
+        required: false
         content:
           application/json:
             schema:
@@ -705,7 +705,7 @@ paths:
         default:
           $ref: '#/components/responses/Problem'
       requestBody:
-        required: true
+        required: false
         content:
           application/json:
             schema:
@@ -1200,7 +1200,7 @@ paths:
         default:
           $ref: '#/components/responses/Problem'
       requestBody:
-        required: true
+        required: false
         content:
           application/json:
             schema:
@@ -1608,7 +1608,7 @@ paths:
         default:
           $ref: '#/components/responses/Problem'
       requestBody:
-        required: true
+        required: false
         content:
           application/json:
             schema:

@@ -32,13 +32,14 @@ def openapi_document(api: Api) -> dict[str, Any]:
         json.dumps(api.spec.to_dict()),
         object_hook=lambda part: marked[part[TYPE_MARK]] if TYPE_MARK in part else part,
     )
+    components = document.setdefault("components", {})
+    components.setdefault("schemas", {}).pop("ErrorInput", None)
+    components["schemas"] = dict(sorted((components["schemas"] | schemas).items()))
     for path in document["paths"].values():
         for method, operation in path.items():
             if method != "parameters":
                 _complete(operation)
-    components = document.setdefault("components", {})
-    components.setdefault("schemas", {}).pop("ErrorInput", None)
-    components["schemas"] = dict(sorted((components["schemas"] | schemas).items()))
+                _relax_body(operation, components["schemas"])
     components["responses"] = {
         "Problem": {"description": "An error", "content": {PROBLEM_JSON: {"schema": problem}}}
     }
@@ -54,6 +55,13 @@ def _complete(operation: dict[str, Any]) -> None:
         if status in responses:
             listed = operation.setdefault("parameters", [])
             listed += [header for header in headers if header not in listed]
+
+
+def _relax_body(operation: dict[str, Any], schemas: dict[str, Any]) -> None:
+    """A JSON body that needs no field may be left out."""
+    match operation:
+        case {"requestBody": {"content": {"application/json": {"schema": {"$ref": reference}}}}}:
+            operation["requestBody"]["required"] = "required" in schemas[reference.split("/")[-1]]
 
 
 if __name__ == "__main__":
