@@ -5,6 +5,7 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, post_load, validate
 
 from liftgrove.conditions import Condition, Level
+from service.spec_schema import Flag
 
 MAX_LEVELS = 10_000
 
@@ -42,9 +43,7 @@ class ConditionSchema(Schema):
         "The levels or booleans that match. An empty list with `missing` means `is missing`.",
     )
     none_of = _levels(fields.String(), "Every other level matches, even one never seen before.")
-    missing = fields.Boolean(
-        load_default=False, metadata={"description": "Whether a missing value matches."}
-    )
+    missing = Flag("Whether a missing value matches.", load_default=False)
 
     @post_load
     def build(self, data: dict[str, Any], **_: Any) -> Condition:

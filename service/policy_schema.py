@@ -8,6 +8,7 @@ from marshmallow import Schema, ValidationError, fields, post_load, validate
 from liftgrove.policy.export import DEFAULT_FLAG, Format
 from liftgrove.policy.query import Budget, Cost, Guardrail, Kind, PolicyQuery, Rule
 from service.condition_schema import ConditionSchema
+from service.spec_schema import Flag
 
 # Far beyond real use, and small enough that no product or square of amounts overflows.
 LARGEST_AMOUNT = 1e50
@@ -109,9 +110,7 @@ class PolicyQuerySchema(Schema):
             type=["number", "object"],
         ),
     )
-    lower_is_better = fields.Boolean(
-        allow_none=True, metadata=_about("By default as the spec says of the outcome.")
-    )
+    lower_is_better = Flag("By default as the spec says of the outcome.", allow_none=True)
     features = fields.List(
         fields.String(), allow_none=True, metadata=_about("The features that a tree may use.")
     )

@@ -15,6 +15,7 @@ from liftgrove.inference.questions import (
 )
 from liftgrove.inference.subgroups import SubgroupOptions
 from service.condition_schema import ConditionSchema
+from service.spec_schema import Flag
 
 MOST_ITEMS = 100
 MOST_LEAVES = 64
@@ -89,7 +90,7 @@ class SubgroupOptionsSchema(_Builder):
     features = fields.List(fields.String(), allow_none=True, **_about("What rules may use."))
     max_leaves = fields.Integer(strict=True, validate=validate.Range(2, MOST_LEAVES))
     min_share = fields.Float(validate=validate.Range(0, 0.5), **_about("A leaf's least size."))
-    adjusted = fields.Boolean(**_about("False uses raw outcomes, not variance-reduced scores."))
+    adjusted = Flag("False uses raw outcomes, not variance-reduced scores.")
 
 
 class TreeQuestionSchema(_Builder):

@@ -47,8 +47,16 @@ class Number(fields.Float):
         return super()._deserialize(value, *args, **kwargs)
 
 
-def flag(description: str) -> fields.Boolean:
-    return fields.Boolean(truthy={True}, falsy={False}, metadata=about(description))
+class Flag(fields.Boolean):
+    """JSON's true or false, and never a number or text."""
+
+    def __init__(self, description: str, **options: Any) -> None:
+        super().__init__(metadata=about(description), **options)
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> bool:
+        if not isinstance(value, bool):
+            raise self.make_error("invalid")
+        return value
 
 
 class Label(fields.Field):
@@ -93,7 +101,7 @@ class MetricSchema(Part):
     column = column("The outcome, or a ratio's numerator", required=True)
     name = fields.String(validate=validate.Length(min=1), metadata=about("A name for results"))
     denominator = fields.String(metadata=about("A column that makes this a ratio of sums"))
-    lower_is_better = flag("Whether a fall is the good direction")
+    lower_is_better = Flag("Whether a fall is the good direction")
     blank = choice(("zero", "drop"), "What a unit without a value means")
     cap = Number("Cap values at this quantile of those above zero", 1, least=0.5)
     max_drop = fields.Float(
@@ -128,7 +136,7 @@ class EventsSchema(Part):
     time = column("When each event happened. Events before exposure do not count")
     where = row_filter("The events that count")
     window_days = Number("How long after exposure events count", 36_500)
-    ignore_time = flag("Count every event, whenever it happened")
+    ignore_time = Flag("Count every event, whenever it happened")
 
 
 class ForestSchema(Part):
