@@ -23,6 +23,7 @@ from benchmarks.designs import DESIGNS, Sample, as_experiment
 from benchmarks.grf import run_grf
 from benchmarks.harness import print_table, timed
 from benchmarks.service import processes, temporary_service
+from liftgrove.analysis.findings import find
 from liftgrove.cli.client import Client, checked
 from liftgrove.cli.local_service import LocalService
 from liftgrove.effects.fit import fit_experiment
@@ -35,11 +36,13 @@ def feature_table(sample: Sample) -> pa.Table:
     return pa.table({f"x{j + 1}": column.astype(np.float32) for j, column in enumerate(sample.x.T)})
 
 
-def as_csv(sample: Sample) -> bytes:
+def as_csv(sample: Sample) -> io.BytesIO:
+    """A stream, because httpx takes quadratic time to send a large body that is given whole."""
     sink = io.BytesIO()
     table = feature_table(sample).append_column("w", [sample.w]).append_column("y", [sample.y])
     pyarrow.csv.write_csv(table, sink)
-    return sink.getvalue()
+    sink.seek(0)
+    return sink
 
 
 def timed_job(client: Client, sample: Sample) -> tuple[float, str]:
@@ -95,14 +98,18 @@ def model_bytes(service: LocalService) -> int:
 
 
 def cores(samples: list[Sample]) -> None:
-    fit_experiment(as_experiment(DESIGNS["nie_wager_b"](np.random.default_rng(0), 3000)))
+    """The fit with its findings. Medians of runs that take turns, as a machine's speed drifts."""
+
+    def seconds(sample: Sample, threads: int) -> float:
+        experiment = as_experiment(sample)
+        with thread_limit(threads):
+            return timed(lambda: find(fit_experiment(experiment)))[0]
+
+    seconds(DESIGNS["nie_wager_b"](np.random.default_rng(0), 3000), 2)
     rows = []
     for sample in samples:
-        seconds = []
-        for threads in (1, 2):
-            with thread_limit(threads):
-                seconds.append(timed(partial(fit_experiment, as_experiment(sample)))[0])
-        rows.append((f"{len(sample.y):,}", *seconds, seconds[0] / seconds[1]))
+        one, two = np.median([[seconds(sample, 1), seconds(sample, 2)] for _ in range(3)], axis=0)
+        rows.append((f"{len(sample.y):,}", one, two, one / two))
     print_table(["Rows", "One core s", "Two cores s", "Ratio"], rows)
 
 

@@ -59,6 +59,19 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
         return list(pool.map(function, work))
 
 
+@contextmanager
+def meanwhile(function: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+    """Runs `function` beside the block, which gets a call that waits for its result.
+
+    Both use every thread, so that either fills the cores during the other's serial steps.
+    """
+    if thread_count() == 1:
+        yield function
+        return
+    with ThreadPoolExecutor(1, initializer=_threads.set, initargs=(thread_count(),)) as pool:
+        yield pool.submit(function).result
+
+
 def row_blocks(rows: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 

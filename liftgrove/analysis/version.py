@@ -15,7 +15,7 @@ from liftgrove.spec import Spec
 
 @dataclass(frozen=True, slots=True)
 class FeatureSummary:
-    """`importance` is the feature's share of what the forest's splits gained."""
+    """`importance` is the feature's share of the forest's splits, the early ones counting most."""
 
     name: str
     kind: str

@@ -68,6 +68,7 @@ COMMANDS = serve, api, worker
 
 def _settings(data_dir: str | None, needs_redis: bool = False) -> Settings:
     os.environ["OBJC_DISABLE_INITIALIZE_FORK_SAFETY"] = "YES"  # or macOS aborts forked children
+    os.environ.setdefault("MALLOC_ARENA_MAX", "1")  # or glibc keeps what each thread has freed
     if data_dir:
         os.environ["LIFTGROVE_DATA_DIR"] = data_dir
     try:

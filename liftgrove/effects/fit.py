@@ -23,7 +23,7 @@ from liftgrove.effects.problem import Units
 from liftgrove.effects.results import Chosen, Discovery, Fit, MetricFit, Nuisance, OutcomeFit
 from liftgrove.experiment import Experiment, Metric
 from liftgrove.folds import assign_folds, stream
-from liftgrove.threads import one_blas_thread
+from liftgrove.threads import meanwhile, one_blas_thread
 from liftgrove.trees.binned import Binning
 
 Progress = Callable[[str], None]
@@ -46,13 +46,10 @@ def fit_experiment(
 ) -> Fit:
     """`progress` is told "nuisance", "forest" and "discovery" as each begins."""
     report = progress or (lambda stage: None)
-    everyone = fit_units(experiment, options, report)
-    report("discovery")
-    half = assign_folds(experiment.arm, experiment.cluster, 2, stream(options.seed, "halves")) == 0
-    found = fit_units(experiment.take(half), options, folds=DISCOVERY_FOLDS)
-    cate = np.empty_like(everyone.cate)
-    cate[half] = found.cate
-    cate[~half] = found.model.predict(experiment.features.take(~half).values)[0]
+    with one_blas_thread(), meanwhile(partial(_discover, experiment, options)) as discovered:
+        everyone = fit_units(experiment, options, report)
+        report("discovery")
+        discovery = discovered()
     return Fit(
         experiment=experiment,
         seed=options.seed,
@@ -65,8 +62,17 @@ def fit_experiment(
             _chosen(arm, fitted, options)
             for arm, fitted in zip(experiment.arms[1:], everyone.arm_fits, strict=True)
         ),
-        discovery=Discovery(half, found.nuisance, found.model, cate),
+        discovery=discovery,
     )
+
+
+def _discover(experiment: Experiment, options: FitOptions) -> Discovery:
+    half = assign_folds(experiment.arm, experiment.cluster, 2, stream(options.seed, "halves")) == 0
+    found = fit_units(experiment.take(half), options, folds=DISCOVERY_FOLDS)
+    cate = np.empty((experiment.rows, *found.cate.shape[1:]))
+    cate[half] = found.cate
+    cate[~half] = found.model.predict(experiment.features.take(~half).values)[0]
+    return Discovery(half, found.nuisance, found.model, cate)
 
 
 def fit_units(
