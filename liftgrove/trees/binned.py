@@ -17,6 +17,8 @@ from liftgrove.trees.bins import MISSING_BIN, bin_numbers, cuts_of_sorted, sorte
 from liftgrove.trees.kernel import kernel
 
 COARSE_BINS = 64
+CANDIDATE_BINS = 1024
+ROWS_FOR_FINER_TAILS = 10_000
 MOST_FINE_BINS = 250
 MOST_LEVELS = 2000
 POOLED_LEVEL = 1  # the fine bin of levels that are unseen, or past the commonest MOST_LEVELS
@@ -135,15 +137,25 @@ def _number_column(values: Floats) -> _Column:
     if len(sample) == 0:
         return _Column(False, np.empty(0), np.zeros(2), np.arange(2, dtype=np.uint8))
     coarse_cuts, distinct = cuts_of_sorted(sample, COARSE_BINS - 1)
+    if distinct > CANDIDATE_BINS and len(values) >= ROWS_FOR_FINER_TAILS:
+        coarse_cuts = _with_finer_tails(sample)
     cuts = coarse_cuts
     if distinct >= COARSE_BINS:
-        # Equal counts leave the tails in a few wide bins, so an even grid is laid over them.
+        # Quantiles leave sparse stretches in a few wide bins, so an even grid is laid over them.
         low, high = sample[[len(sample) // 2000, -1 - len(sample) // 2000]]
         extra = min(MOST_FINE_BINS - COARSE_BINS, len(values) // 80)
         cuts = np.union1d(coarse_cuts, np.linspace(low, high, extra + 2)[1:-1])
     coarse_bin = np.append(bin_numbers(cuts, coarse_cuts), np.uint8(len(coarse_cuts) + 1))
     centre = np.append(0, _bin_centres(sample, cuts))
     return _Column(False, cuts, centre, np.append(np.uint8(MISSING_BIN), coarse_bin))
+
+
+def _with_finer_tails(ordered: Floats) -> Floats:
+    """Coarse cuts at quantiles that crowd towards both ends, where the values lie far apart."""
+    candidates = cuts_of_sorted(ordered, CANDIDATE_BINS)[0]
+    even = np.arange(1, COARSE_BINS - 1) / (COARSE_BINS - 1)
+    quantiles = even / 4 + 3 / 4 * np.sin(np.pi / 2 * even) ** 2
+    return np.unique(candidates[(quantiles * len(candidates)).astype(np.int64)])
 
 
 def _bin_centres(ordered: Floats, cuts: Floats) -> Floats:

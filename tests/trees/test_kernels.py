@@ -172,6 +172,18 @@ def test_extreme_and_unseen_values_get_valid_bins():
     assert len(set(binned.fine[4])) == 3
 
 
+@pytest.mark.parametrize("zeros", [0, 0.8])
+def test_trees_can_part_off_a_thin_tail_of_a_large_sample(zeros):
+    rng = np.random.default_rng(0)
+    spend = rng.lognormal(size=20_000) * (rng.random(20_000) >= zeros)
+    features = Features((Feature("spend", "number"),), spend[None])
+    coarse = Binning.of(features).apply(features.values).coarse[np.argsort(spend), 0]
+    assert coarse[0] == 1
+    assert set(np.diff(coarse)) == {0, 1}
+    assert coarse[-1] == COARSE_BINS - 1
+    assert np.mean(coarse == coarse[-1]) < 0.006
+
+
 def test_kernels_stay_in_bounds_without_the_compiler():
     chosen = "(brute_force and 3-) or (formula and 100) or extreme"
     command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", chosen]
