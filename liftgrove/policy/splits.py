@@ -13,6 +13,7 @@ import numpy as np
 from liftgrove.arrays import Bins, Bools, Floats, Ints
 from liftgrove.conditions import Condition
 from liftgrove.experiment import Features
+from liftgrove.policy.kernels import split_sums
 from liftgrove.threads import parallel_map
 from liftgrove.trees.bins import MISSING_BIN
 from liftgrove.trees.ordered import PARALLEL_ROWS, OrderedFeature, order_levels
@@ -109,6 +110,20 @@ class Splits:
     def conditions(self, split: int, rows: Ints) -> tuple[Condition, Condition]:
         axis, step = self.locate(split)
         return self.axes[axis].conditions(step, self.bins[axis].take(rows))
+
+    def strongest(self, count: int, amounts: Floats, rows: Ints) -> Self:
+        """The `count` axes where one split of `rows` explains most of any line of `amounts`."""
+        lines = amounts.take(rows, axis=1)
+        lines = lines[np.ptp(lines, axis=1) > 0]
+        lines -= lines.mean(axis=1, keepdims=True)
+        lines /= np.maximum(lines.std(axis=1, keepdims=True), 1e-300)
+        integers = np.vstack([np.rint(lines * 2**20), np.ones(len(rows))]).astype(np.int64)
+        walks = self.start, self.step_bin, self.step_sign
+        sums = split_sums(self.bins.take(rows, axis=1), integers, *walks).astype(np.float64)
+        pairs_parted = np.maximum(sums[-1] * (len(rows) - sums[-1]), 1)
+        explained = np.square(sums[:-1]).max(axis=0, initial=0) / pairs_parted
+        best = np.argsort(-np.maximum.reduceat(explained, self.start[:-1]), kind="stable")[:count]
+        return self.of([self.axes[axis] for axis in sorted(best)], self.bins.shape[1])
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ FOLDS = 5
 # A tree must beat a shallower one by this many standard errors for each level that it has.
 DEPTH_ERRORS = 0.1
 TIGHTENINGS = 8
+SHORTLISTED_AXES = 48
 
 
 def find_tree(
@@ -50,6 +51,9 @@ def find_tree(
     reason = None if exact else _why_not_exact(query)
     starts = [tree]
     if not search.is_within(tree):
+        if depth > 1 and finder.shortlist is not search:
+            search = finder.shortlist
+            tree, _ = search.priced(np.zeros_like(search.allowance), depth, look_ahead)
         starts = search.settle(tree, depth, look_ahead)[1]
         tree = search.mend(starts, depth, search.allowance)
         reason = None if depth <= 1 else "The limits bind, and were met by a Lagrangian search."
@@ -110,6 +114,10 @@ class _Finder:
     def whole(self) -> LimitedSearch:
         return self._search(np.arange(self.discovery.rows), None)
 
+    @cached_property
+    def shortlist(self) -> LimitedSearch:
+        return self._shortlisted(self.whole)
+
     def choose_depth(self, seed: int) -> tuple[int, tuple[DepthTrial, ...]]:
         """Cross-validates depths 0 to 2, and 3 if 2 wins. Returns the winner and the trials."""
         if len(self.whole.splits) == 0:
@@ -118,7 +126,9 @@ class _Finder:
         fold = assign_folds(self.discovery.arm, cluster, FOLDS, stream(seed, "policy depth"))
         held_out = [np.flatnonzero(fold == number) for number in range(FOLDS)]
         shared = None if self.source.many_levels else self.whole.splits
-        searches = [self._search(np.flatnonzero(fold != k), shared) for k in range(FOLDS)]
+        searches = [
+            self._shortlisted(self._search(np.flatnonzero(fold != k), shared)) for k in range(FOLDS)
+        ]
         prices = self._prices()
         chosen, trials, scores = 0, [], []
         for depth in range(EXACT_DEPTH + 1):
@@ -138,8 +148,8 @@ class _Finder:
         free = np.zeros_like(self.whole.allowance)
         if len(free) == 0:
             return free
-        tree, _ = self.whole.priced(free, 2)
-        return free if self.whole.is_within(tree) else self.whole.settle(tree, 2)[0]
+        tree, _ = self.shortlist.priced(free, 2)
+        return free if self.shortlist.is_within(tree) else self.shortlist.settle(tree, 2)[0]
 
     def _held_out_actions(
         self, searches: list[LimitedSearch], held_out: list[Ints], prices: Floats, depth: int
@@ -166,6 +176,14 @@ class _Finder:
             splits = self.source.splits(self._level_orders, self.objective.weight, rows)
         min_rows = max(math.ceil(self.min_share * len(rows) - 1e-9), 1)
         return LimitedSearch(splits, self.objective, rows, min_rows)
+
+    def _shortlisted(self, search: LimitedSearch) -> LimitedSearch:
+        """For searches that are repeated many times, as their cost is the square of the axes."""
+        if len(search.splits.axes) <= SHORTLISTED_AXES:
+            return search
+        amounts = np.vstack([self.objective.expected, *self.objective.usage])
+        splits = search.splits.strongest(SHORTLISTED_AXES, amounts, search.rows)
+        return LimitedSearch(splits, self.objective, search.rows, search.min_rows)
 
     @cached_property
     def _level_orders(self) -> list[Floats]:

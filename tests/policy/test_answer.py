@@ -93,6 +93,21 @@ def test_cross_validation_stops_at_the_depth_that_is_there():
     assert answer(three_arms(), PolicyQuery(features=("paid",))).search.depth == 1
 
 
+@pytest.mark.parametrize("query", [PolicyQuery(), PolicyQuery(budget=Budget(share=0.3), depth=2)])
+def test_the_few_features_that_matter_are_found_among_many(query):
+    rng = np.random.default_rng(2)
+    values, arm = rng.integers(4, size=(120, 4000)).astype(float), rng.integers(2, size=4000)
+    features = Features(tuple(Feature(f"x{j}", "number") for j in range(120)), values)
+    others = -1 if query.budget is None else 0.5
+    effect = np.where((values[70] > 1) & (values[119] > 1), 3, others)
+    spend = Metric("spend", arm * effect + rng.normal(size=4000))
+    fit = fit_experiment(experiment_of(features, ARMS[:2], arm, (spend,)))
+    policy = answer(fit, query)
+    actions, _ = decide(policy, features, fit.discovery.model)
+    assert np.mean(actions == (effect == 3)) > 0.98
+    assert policy.within_budget
+
+
 def test_no_confirmation_outcome_reaches_the_rule():
     fit = three_arms()
     spend, *others = fit.experiment.metrics
