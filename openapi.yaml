@@ -2751,7 +2751,8 @@ components:
       - effects
     FeatureSummary:
       title: FeatureSummary
-      description: '`importance` is the feature''s share of what the forest''s splits gained.'
+      description: '`importance` is the feature''s share of the forest''s splits, the early ones counting
+        most.'
       type: object
       properties:
         name:
