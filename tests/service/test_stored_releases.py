@@ -15,7 +15,8 @@ def test_what_each_release_stored_gives_the_same_answers_and_takes_new_work(tmp_
     for archive in archives:
         folder = tmp_path / archive.name
         with tarfile.open(archive) as contents:
-            contents.extractall(folder, filter="data")
+            contents.extraction_filter = getattr(tarfile, "data_filter", None)  # from 3.11.4
+            contents.extractall(folder)
         expected = json.loads((folder / "expected.json").read_text())
         with local_service(folder) as service, Client(service.url) as client:
             for name, answer in answers(client, expected["policy"]).items():
