@@ -44,7 +44,7 @@ class Pass(NamedTuple):
 def fit_experiment(
     experiment: Experiment, options: FitOptions = FitOptions(), progress: Progress | None = None
 ) -> Fit:
-    """`progress` is told "nuisance", "forest" and "discovery" as each begins."""
+    """`progress` is told "nuisance", "forest", then "discovery" while that half is awaited."""
     report = progress or (lambda stage: None)
     with one_blas_thread(), meanwhile(partial(_discover, experiment, options)) as discovered:
         everyone = fit_units(experiment, options, report)
